@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(ainic VERSION 0.1.0 LANGUAGES C CXX)
+
+option(AINIC_TESTS "Build the tests and benchmarks" OFF)
+option(AINIC_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+ainic_add_subdirectories(src)
+
+if(AINIC_TESTS)
+  enable_testing()
+  ainic_add_subdirectories(tests)
+  ainic_add_subdirectories(bench)
+  ainic_add_subdirectories(examples)
+endif()

@@ -1,0 +1,17 @@
+# Every library, with the oldest version that is known to work. tools/packages.d names their Debian packages.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive>=3.6)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.81)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal>=2.30)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+
+if(AINIC_TESTS)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()

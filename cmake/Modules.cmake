@@ -1,0 +1,38 @@
+function(ainic_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(directory ${list} DIRECTORY)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
+
+function(ainic_warnings target)
+  # Designated initialisers leave fields out on purpose, and g++ 12 sees overlaps in std::string that are not there.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${AINIC_WERROR}>:-Werror>)
+endfunction()
+
+# The sources of this folder as the library ainic_NAME. USES names the modules that it may include.
+function(ainic_module name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ainic_${name} STATIC ${sources})
+  list(TRANSFORM ARG_USES PREPEND ainic_)
+  target_include_directories(ainic_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(ainic_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+  ainic_warnings(ainic_${name})
+endfunction()
+
+# The *_test.cpp files of this folder as the program NAME_tests, each of its tests a CTest test with the label NAME.
+function(ainic_tests name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  add_executable(${name}_tests ${sources})
+  list(TRANSFORM ARG_USES PREPEND ainic_)
+  target_link_libraries(${name}_tests PRIVATE ainic_test_support GTest::gmock_main ${ARG_USES} ${ARG_LINKS})
+  target_compile_options(${name}_tests PRIVATE -O0)
+  ainic_warnings(${name}_tests)
+  add_dependencies(${name}_tests ainic)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${name} TIMEOUT 900)
+endfunction()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/source.h"
+
+namespace ainic {
+
+/// In lower-case hexadecimal. `algorithm` is "md5", "sha256" or "sha512".
+std::string hash_hex(std::string_view algorithm, Source& source);
+std::string md5_hex(std::string_view bytes);
+std::string sha256_hex(std::string_view bytes);
+
+/// "sha256:HEX" or "sha512:HEX". Checked when made, and therefore safe in a path or a URL.
+class Digest {
+public:
+  explicit Digest(std::string text);
+  static Digest of(std::string_view bytes);
+
+  const std::string& str() const { return text_; }
+  std::string algorithm() const { return text_.substr(0, 6); }
+  std::string hex() const { return text_.substr(7); }
+  /// The twelve digits that Docker shows.
+  std::string brief() const { return text_.substr(7, 12); }
+
+  bool operator==(const Digest&) const = default;
+
+private:
+  std::string text_;
+};
+
+/// Passes `input` on, and throws in place of the end when the bytes are not the ones named.
+SourcePtr verified(SourcePtr input, Digest digest, std::optional<std::uint64_t> size);
+
+/// Empty when the text is not base64.
+std::optional<std::string> decode_base64(std::string_view text);
+std::string encode_base64(std::string_view bytes);
+
+}  // namespace ainic

@@ -1,0 +1,147 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace ainic {
+namespace {
+
+class FdSource : public Source {
+public:
+  FdSource(Fd fd, std::string name) : fd_(std::move(fd)), name_(std::move(name)) {}
+
+  std::string_view next() override {
+    for (;;) {
+      const auto count = ::read(fd_.get(), buffer_.get(), wanted_);
+      if (count >= 0) {
+        wanted_ = std::min(wanted_ * 4, largest_read);
+        return {buffer_.get(), static_cast<std::size_t>(count)};
+      }
+      if (errno != EINTR) throw os_error("cannot read " + name_);
+    }
+  }
+
+  std::uint64_t skip(std::uint64_t count) override {
+    struct stat status {};
+    const auto position = ::lseek(fd_.get(), 0, SEEK_CUR);
+    if (position < 0 || ::fstat(fd_.get(), &status) != 0 || status.st_size <= position) return 0;
+    count = std::min<std::uint64_t>(count, status.st_size - position);
+    wanted_ = smallest_read;
+    return ::lseek(fd_.get(), static_cast<off_t>(count), SEEK_CUR) < 0 ? 0 : count;
+  }
+
+private:
+  // Reads grow while the file is read in order, and shrink again at a seek, where only a header may be wanted.
+  static constexpr std::size_t smallest_read = 4 << 10, largest_read = 256 << 10;
+
+  Fd fd_;
+  std::string name_;
+  std::size_t wanted_ = smallest_read;
+  std::unique_ptr<char[]> buffer_{new char[largest_read]};
+};
+
+void remove_quietly(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+}  // namespace
+
+Fd::~Fd() {
+  if (number_ >= 0) ::close(number_);
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const auto count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw os_error(fmt::format("cannot write {}", name));
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+std::size_t read_at(int fd, std::uint64_t offset, char* buffer, std::size_t size, std::string_view name) {
+  std::size_t done = 0;
+  while (done < size) {
+    const auto count = ::pread(fd, buffer + done, size - done, static_cast<off_t>(offset + done));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw os_error(fmt::format("cannot read {}", name));
+    done += std::max<ssize_t>(count, 0);
+  }
+  return done;
+}
+
+Fd open_for_reading(const fs::path& path) {
+  Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) throw os_error("cannot open " + path.string());
+  return fd;
+}
+
+SourcePtr fd_source(Fd fd, std::string name) { return std::make_unique<FdSource>(std::move(fd), std::move(name)); }
+SourcePtr file_source(const fs::path& path) { return fd_source(open_for_reading(path), path.string()); }
+
+std::string read_file(const fs::path& path, std::uint64_t limit) {
+  return read_all(*file_source(path), limit, path.string());
+}
+
+fs::path temporary_sibling(const fs::path& path) {
+  // Random, not the process id: nodes that share a file system repeat those.
+  std::random_device random;
+  return path.parent_path() / fmt::format(".ainic-{:08x}{:08x}.tmp", random(), random());
+}
+
+AtomicFile::AtomicFile(fs::path destination, unsigned mode)
+    : destination_(std::move(destination)),
+      temporary_(temporary_sibling(destination_)),
+      on_interrupt_([this] { remove_quietly(temporary_); }),
+      fd_(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)) {
+  if (!fd_) throw os_error("cannot write " + destination_.string());
+}
+
+AtomicFile::~AtomicFile() {
+  if (!committed_) remove_quietly(temporary_);
+}
+
+void AtomicFile::write(std::string_view bytes) { write_all(fd_.get(), bytes, destination_.native()); }
+
+void AtomicFile::write(Source& source) {
+  for (auto bytes = source.next(); !bytes.empty(); bytes = source.next()) write(bytes);
+}
+
+void AtomicFile::commit() {
+  if (::fdatasync(fd_.get()) != 0 || ::rename(temporary_.c_str(), destination_.c_str()) != 0) {
+    throw os_error("cannot write " + destination_.string());
+  }
+  committed_ = true;
+}
+
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+  AtomicFile file(path, mode);
+  file.write(bytes);
+  file.commit();
+}
+
+TemporaryDirectory::TemporaryDirectory(const fs::path& parent)
+    : path_(temporary_sibling(parent / "")), on_interrupt_([this] { remove_quietly(path_); }) {
+  if (::mkdir(path_.c_str(), 0700) != 0) throw os_error("cannot make a folder in " + parent.string());
+}
+
+TemporaryDirectory::~TemporaryDirectory() { remove_quietly(path_); }
+
+fs::path cache_directory() {
+  if (const auto cache = environment_variable("XDG_CACHE_HOME")) return fs::path(*cache) / "ainic";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/ainic";
+  const passwd* user = ::getpwuid(::geteuid());
+  return fs::path(user != nullptr ? user->pw_dir : "/nonexistent") / ".cache/ainic";
+}
+
+}  // namespace ainic

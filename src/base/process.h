@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+
+namespace ainic {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+Environment current_environment();
+
+/// From "NAME=value" strings; the last of a name wins.
+Environment parse_environment(const Strings& assignments);
+
+/// A program to run. No shell is involved.
+struct Invocation {
+  Strings arguments;        ///< The first is looked for on PATH.
+  Environment environment;  ///< Set on top of our own.
+  std::string input;
+  std::string directory;  ///< Empty for our own.
+  std::optional<std::chrono::milliseconds> time_limit;
+  std::size_t output_limit = 64'000'000;  ///< More than this, on either stream, is dropped.
+};
+
+struct ProcessResult {
+  int status = 0;  ///< As a shell reports it: 128 + the signal's number for a program that was killed.
+  bool timed_out = false;
+  std::string out, err;
+};
+
+/// Runs a program to its end and collects its output. With a time limit it gets a process group of its own, which is
+/// killed at the limit. Throws `not_found` when there is no such program.
+ProcessResult run_process(const Invocation& invocation);
+
+/// Starts a program with these descriptors as its standard streams; -1 passes ours on.
+pid_t start_process(const Invocation& invocation, int in, int out, int err, bool own_group);
+
+/// Waits for the end, and returns the status as a shell reports it.
+int wait_for_process(pid_t pid);
+
+std::optional<std::string> find_program(std::string_view name);
+
+}  // namespace ainic

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace ainic {
+
+/// A stream of bytes. Hashing, inflating and progress are sources that wrap another.
+class Source {
+public:
+  virtual ~Source() = default;
+
+  /// The next bytes, valid until the next call. Empty at the end, and from then on.
+  virtual std::string_view next() = 0;
+
+  /// Passes over up to `count` bytes without reading them, where that is possible, and returns how many it did.
+  virtual std::uint64_t skip(std::uint64_t /*count*/) { return 0; }
+};
+
+using SourcePtr = std::unique_ptr<Source>;
+
+SourcePtr string_source(std::string bytes);
+
+/// The bytes must outlive the source.
+SourcePtr view_source(std::string_view bytes);
+
+/// Lets the start of a stream be looked at, to tell its format, before it is read.
+class PeekableSource : public Source {
+public:
+  explicit PeekableSource(SourcePtr input) : input_(std::move(input)) {}
+
+  /// The first `count` bytes, or all of a shorter stream. Only before the first `next`.
+  std::string_view peek(std::size_t count);
+
+  std::string_view next() override;
+  std::uint64_t skip(std::uint64_t count) override;
+
+private:
+  SourcePtr input_;
+  std::string head_;
+  bool head_delivered_ = false;
+};
+
+/// Reads `input` on a thread of its own, a few megabytes ahead of the caller.
+SourcePtr read_ahead(SourcePtr input);
+
+/// Throws an Error that names `what` when the stream is longer than `limit`.
+std::string read_all(Source& source, std::uint64_t limit, std::string_view what);
+
+/// Reads to the end, which is when a verifying source gives its verdict.
+void drain(Source& source);
+
+}  // namespace ainic

@@ -1,0 +1,123 @@
+#include "cli/command_line.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "report/report.h"
+
+namespace ainic {
+namespace {
+
+constexpr int exit_refused = 1, exit_unusable = 2;
+
+bool wants_colour() {
+  return ::isatty(STDOUT_FILENO) == 1 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
+}
+
+/// A refusal is an answer like any other, so a program that asked for JSON gets it as JSON.
+Report report_or_refusal(const std::function<Report()>& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::refused) throw;
+    return {.headline = "refused; nothing was written",
+            .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
+  }
+}
+
+}  // namespace
+
+Option Option::required() { return Option(option_->required()); }
+Option Option::value_name(const std::string& name) { return Option(option_->type_name(name)); }
+Option Option::one_of(const Strings& choices) {
+  return Option(option_->transform(CLI::IsMember(choices, CLI::ignore_case)));
+}
+Option Option::environment(const std::string& variable) { return Option(option_->envname(variable)); }
+Option Option::excludes(Option other) { return Option(option_->excludes(other.option_)); }
+Option Option::needs(Option other) { return Option(option_->needs(other.option_)); }
+Option Option::one_at_a_time() { return Option(option_->allow_extra_args(false)); }
+Option Option::value_optional() { return Option(option_->expected(0, 1)); }
+Option Option::hidden() { return Option(option_->group("")); }
+bool Option::given() const { return option_->count() > 0; }
+
+template <typename T>
+Option Command::option(const std::string& names, T& value, const std::string& help) {
+  return Option(app_->add_option(names, value, help));
+}
+
+template Option Command::option(const std::string&, std::string&, const std::string&);
+template Option Command::option(const std::string&, Strings&, const std::string&);
+template Option Command::option(const std::string&, int&, const std::string&);
+template Option Command::option(const std::string&, double&, const std::string&);
+
+Option Command::flag(const std::string& names, bool& value, const std::string& help) {
+  return Option(app_->add_flag(names, value, help));
+}
+
+void Command::reports(std::function<Report()> action) {
+  bool& json = values<bool>();
+  flag("--json", json, "Print one JSON object");
+  runs([&json, action = std::move(action)] {
+    const Report report = report_or_refusal(action);
+    print(json ? render_json(report) : render_text(report, wants_colour()));
+    return exit_status(report.verdict());
+  });
+}
+
+void Command::judges(std::function<Report()> action) {
+  bool& strict = values<bool>();
+  flag("--strict", strict, "Fail on warnings too");
+  reports([&strict, action = std::move(action)] {
+    Report report = action();
+    report.strict = strict;
+    return report;
+  });
+}
+
+CommandLine::CommandLine()
+    : app_(
+          std::make_unique<CLI::App>("Makes AMD Pensando AINIC (ionic RoCE) networking work in containers.", "ainic")) {
+  app_->set_version_flag("--version", "ainic " AINIC_VERSION);
+  app_->require_subcommand(0, 1);
+  app_->footer("Exit status: 0 pass, 1 fail or refused, 2 unusable call or input, 3 the evidence cannot tell.");
+}
+
+CommandLine::~CommandLine() = default;
+
+Command& CommandLine::add(const std::string& name, const std::string& summary, const Strings& examples) {
+  CLI::App* app = app_->add_subcommand(name, summary);
+  if (summary.empty()) app->group("");
+  app->footer("Examples:\n  " + join(examples, "\n  "));
+  return commands_.emplace_back(app);
+}
+
+int CommandLine::run(int argc, char** argv) {
+  try {
+    app_->parse(argc, argv);
+    for (const auto& command : commands_) {
+      if (command.app_->parsed()) return command.action_();
+    }
+    std::cerr << app_->help();
+  } catch (const CLI::Success& request) {
+    return app_->exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app_->get_subcommands();
+    tell(error.what());
+    tell("see 'ainic " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help'");
+  } catch (const Error& error) {
+    tell(error.what());
+    if (!error.advice().empty()) tell(error.advice());
+    if (error.kind() == ErrorKind::refused) return exit_refused;
+  } catch (const std::exception& error) {
+    tell(error.what());
+  }
+  return exit_unusable;
+}
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+
+}  // namespace ainic

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "base/text.h"
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace ainic {
+
+struct Report;
+
+// These classes keep CLI11, whose header is slow to compile, inside one file.
+
+class Option {
+public:
+  explicit Option(CLI::Option* option) : option_(option) {}
+
+  Option required();
+  /// What the help calls the value, such as FILE.
+  Option value_name(const std::string& name);
+  Option one_of(const Strings& choices);
+  /// The variable that gives the value when the option is left out.
+  Option environment(const std::string& variable);
+  Option excludes(Option other);
+  Option needs(Option other);
+  /// For a list: one value each time that the option is given, so that it does not swallow an argument after it.
+  Option one_at_a_time();
+  /// The option may also be given with no value, and is then "".
+  Option value_optional();
+  Option hidden();
+
+  /// Only once the command runs.
+  bool given() const;
+
+private:
+  CLI::Option* option_;
+};
+
+class Command {
+public:
+  explicit Command(CLI::App* app) : app_(app) {}
+
+  /// A place for the command's values that lives as long as the command.
+  template <typename Values>
+  Values& values() {
+    return *static_cast<Values*>(owned_.emplace_back(std::make_shared<Values>()).get());
+  }
+
+  /// `names` is "-o,--output", or a bare word for a positional argument. T is std::string, Strings, int or double.
+  template <typename T>
+  Option option(const std::string& names, T& value, const std::string& help);
+  Option flag(const std::string& names, bool& value, const std::string& help);
+
+  /// For a command that answers with a report. Adds --json, prints the report and exits by its verdict.
+  void reports(std::function<Report()> action);
+  /// The same, for one that judges. Adds --strict.
+  void judges(std::function<Report()> action);
+  /// For a command that prints by itself and returns its exit status.
+  void runs(std::function<int()> action) { action_ = std::move(action); }
+
+private:
+  friend class CommandLine;
+
+  CLI::App* app_;
+  std::function<int()> action_;
+  std::list<std::shared_ptr<void>> owned_;
+};
+
+class CommandLine {
+public:
+  CommandLine();
+  ~CommandLine();
+
+  /// A command with no summary is left out of the help.
+  Command& add(const std::string& name, const std::string& summary, const Strings& examples);
+
+  /// Runs the command that the arguments name, reports any error, and returns the exit status.
+  int run(int argc, char** argv);
+
+private:
+  std::unique_ptr<CLI::App> app_;
+  std::list<Command> commands_;
+};
+
+/// To standard output. Throws when that fails, so that a full disk is never a silent success.
+void print(std::string_view text);
+
+}  // namespace ainic

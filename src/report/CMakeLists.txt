@@ -1,0 +1,1 @@
+ainic_module(report USES base)

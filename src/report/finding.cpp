@@ -1,0 +1,28 @@
+#include "report/finding.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace ainic {
+
+void append(Findings& findings, Findings more) { std::ranges::move(more, std::back_inserter(findings)); }
+
+Verdict verdict_of(const Findings& findings, bool strict) {
+  const auto fails = [&](const Finding& finding) {
+    return !finding.undecided && finding.severity <= (strict ? Severity::warning : Severity::error);
+  };
+  if (std::ranges::any_of(findings, fails)) return Verdict::fail;
+  return std::ranges::any_of(findings, &Finding::undecided) ? Verdict::unknown : Verdict::pass;
+}
+
+int exit_status(Verdict verdict) { return verdict == Verdict::pass ? 0 : verdict == Verdict::fail ? 1 : 3; }
+
+const char* name_of(Verdict verdict) {
+  return verdict == Verdict::pass ? "pass" : verdict == Verdict::fail ? "fail" : "unknown";
+}
+
+const char* name_of(Severity severity) {
+  return severity == Severity::error ? "error" : severity == Severity::warning ? "warning" : "note";
+}
+
+}  // namespace ainic

@@ -1,0 +1,1 @@
+ainic_module(tree USES base)

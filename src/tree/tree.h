@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/entry.h"
+#include "base/source.h"
+#include "base/text.h"
+#include "tree/path.h"
+
+namespace ainic {
+
+/// A read-only view of files: a host, a root file system, an image or a plan to change one.
+/// No method follows a symbolic link, and the paths given to them must have none among their folders.
+/// The functions below the class follow links, without ever leaving the tree.
+class Tree {
+public:
+  virtual ~Tree() = default;
+
+  /// Empty only when the path is known to be absent. Throws when that cannot be told.
+  virtual std::optional<Entry> find(const TreePath& path) const = 0;
+  /// In name order.
+  virtual std::vector<Entry> list(const TreePath& directory) const = 0;
+  virtual SourcePtr open(const TreePath& file) const = 0;
+
+  /// Every path whose name satisfies `is_fabric_library`, from a tree that can tell at a bearable cost.
+  virtual std::optional<std::vector<TreePath>> fabric_libraries() const { return std::nullopt; }
+
+  /// What `outline_library` makes of a file, from a tree that has it ready and would be slow to open the file.
+  virtual std::optional<std::string> stored_outline(const TreePath& /*file*/) const { return std::nullopt; }
+};
+
+/// Whether a file name is that of a libionic, libibverbs or RCCL shared library.
+bool is_fabric_library(std::string_view name);
+
+struct Resolved {
+  TreePath path;  ///< With no link in it.
+  Entry entry;
+};
+
+/// Follows every link. Empty when the path leads nowhere, as with a dangling link or a loop.
+std::optional<Resolved> resolve(const Tree& tree, const TreePath& path);
+
+/// Where a file of this path lies or would be created: the links among its folders are followed, as far as the
+/// folders exist, and its last component is not. Throws on a loop, and where a file stands in place of a folder.
+TreePath locate(const Tree& tree, const TreePath& path);
+
+/// Whether following the path never comes to an end.
+bool is_link_loop(const Tree& tree, const TreePath& path);
+
+/// Empty when the path does not lead to a regular file.
+std::optional<std::string> read_text(const Tree& tree, const TreePath& path, std::uint64_t limit = 64'000'000);
+
+/// In name order; none when the path does not lead to a folder.
+Strings names_in(const Tree& tree, const TreePath& directory);
+
+/// The existing paths that match a pattern with shell wildcards in any of its components.
+std::vector<TreePath> glob(const Tree& tree, const TreePath& pattern);
+
+}  // namespace ainic
