@@ -1,0 +1,1 @@
+ainic_tests(selection USES selection)
