@@ -1,0 +1,101 @@
+#include "support/image_bed.h"
+
+#include <fmt/core.h>
+
+namespace ainic::test {
+
+ImageBed::ImageBed() {
+  environment["PATH"] += ":" + source_path("tests/beds").string() + ":" + source_path("tools/samples").string();
+  environment["AINIC_REPO"] = environment["BED_REPOSITORY"] = value_of("sample-repository");
+  environment["LIB"] = "/usr/lib/" + value_of("cc -print-multiarch");
+  environment["CODENAME"] = value_of(". /etc/os-release; echo $VERSION_CODENAME");
+}
+
+std::string ImageBed::value_of(const std::string& script) const {
+  const std::string output = sh(script);
+  const auto all = lines(trim(output));
+  return std::string(all.empty() ? "" : all.back());
+}
+
+std::string ImageBed::shared_image(const SampleBundle& bundle) const {
+  return "oci:" + value_of("debian-image " + bundle.name) + "/layout:latest";
+}
+
+std::string ImageBed::shared_root(const SampleBundle& bundle) const {
+  return value_of("debian-image " + bundle.name) + "/unpacked/rootfs";
+}
+
+std::string ImageBed::make_image(const std::string& name, const SampleBundle& bundle, const std::string& script) const {
+  sh(fmt::format(R"(bed=$(debian-image {0}); cp -a "$bed/layout" {1}; cp -a "$bed/unpacked" {1}.unpacked)", bundle.name,
+                 name));
+  if (!script.empty()) {
+    in_root(root_of(name), script);
+    commit_layer(name);
+  }
+  return "oci:" + name + ":latest";
+}
+
+void ImageBed::commit_layer(const std::string& name) const {
+  sh(fmt::format("umoci repack --refresh-bundle --image {0}:latest {0}.unpacked", name));
+}
+
+std::string ImageBed::make_small_image(const std::string& name, const SampleBundle& bundle) const {
+  sh(fmt::format(R"(make-image {}:latest $(find "$BED_REPOSITORY/{}" -name 'libionic1_*' -o -name 'libionic-dev_*' \
+                      -o -name 'ionic-common_*'))",
+                 name, bundle.name));
+  return "oci:" + name + ":latest";
+}
+
+void ImageBed::unpack(const std::string& image, const std::string& root) const {
+  sh(shell_command({"umoci", "raw", "unpack", "--image", std::string(cut(image, "oci:").second), root}));
+}
+
+std::string ImageBed::in_root(const std::string& root, const std::string& script) const {
+  return sh(shell_command({"in-root", root, "LIB=" + library_folder(), "bash", "-euo", "pipefail", "-c", script}) +
+            " 2>&1");
+}
+
+void ImageBed::apt_swap(const std::string& root, const std::string& bundle, const std::string& apt_options) const {
+  in_root(root, fmt::format("set -- {} {}\n{}", bundle, apt_options, read_file(source_path("tests/beds/apt-swap"))));
+}
+
+std::string ImageBed::differences(const std::string& expected_root, const std::string& actual_root) const {
+  return sh(fmt::format(R"(describe-root {} >expected.txt; describe-root {} >actual.txt
+                           diff -U1 expected.txt actual.txt || (($? == 1)))",
+                        shell_quote(expected_root), shell_quote(actual_root)));
+}
+
+void ImageBed::use_private_repository() {
+  sh(R"(cp -a "$BED_REPOSITORY" repository)");
+  environment["AINIC_REPO"] = environment["BED_REPOSITORY"] = path("repository");
+}
+
+void ImageBed::publish(const std::string& bundle, const std::string& arguments) const {
+  sh(fmt::format("make-packages debs/{0} {1}\npublish repository/{0} $CODENAME debs/{0}/*.deb", bundle, arguments));
+}
+
+std::string ImageBed::make_host(const std::string& name, const std::string& options) const {
+  sh(fmt::format("fake-host {} --nics 2 {}", name, options));
+  return name;
+}
+
+Service ImageBed::start_registry(const std::string& folder, const Strings& options) const {
+  return Service(invocation({"registry", folder}, options));
+}
+
+Service ImageBed::start_server(const Strings& options) const { return Service(invocation({"server"}, options)); }
+
+Background ImageBed::start(Strings arguments) const { return Background(invocation(std::move(arguments))); }
+
+void ImageBed::copy_image(const std::string& from, const std::string& to) const {
+  sh(shell_command({"skopeo", "--insecure-policy", "copy", "--quiet", "--src-tls-verify=false",
+                    "--dest-tls-verify=false", "--src-creds=sample:secret-sample", "--dest-creds=sample:secret-sample",
+                    from, to}));
+}
+
+Invocation ImageBed::invocation(Strings arguments, const Strings& more) const {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return {.arguments = std::move(arguments), .environment = environment, .directory = path()};
+}
+
+}  // namespace ainic::test
