@@ -14,7 +14,8 @@ struct Entry {
   std::uint32_t mode = 0644, uid = 0, gid = 0;
   std::uint64_t size = 0;
   std::int64_t mtime = 0;
-  std::string target;  ///< Of a link.
+  std::string target;       ///< Of a link.
+  std::uint64_t inode = 0;  ///< In a Tree, shared by the names of one file; 0 where a file has only one.
 };
 
 }  // namespace ainic

@@ -51,7 +51,8 @@ std::optional<Entry> DirectoryTree::find(const TreePath& path) const {
               .uid = status.st_uid,
               .gid = status.st_gid,
               .size = static_cast<std::uint64_t>(status.st_size),
-              .mtime = status.st_mtime};
+              .mtime = status.st_mtime,
+              .inode = status.st_nlink > 1 ? status.st_ino : 0};
   if (entry.type == FileType::symlink) {
     char target[PATH_MAX];
     const auto length = ::readlinkat(fd_.get(), name_under_root(path), target, sizeof target);

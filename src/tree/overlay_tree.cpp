@@ -61,6 +61,7 @@ void OverlayTree::put(const TreePath& path, Entry entry, std::string content) {
   if (entry.type != FileType::directory) remove_located(place);
   entry.name = place.name();
   entry.size = content.size();
+  entry.inode = 0;
   changes_[place] = {std::move(entry), std::move(content)};
 }
 

@@ -38,6 +38,10 @@ bool is_fabric_library(std::string_view name);
 struct Resolved {
   TreePath path;  ///< With no link in it.
   Entry entry;
+
+  bool is_same_file(const Resolved& other) const {
+    return path == other.path || (entry.inode != 0 && entry.inode == other.entry.inode);
+  }
 };
 
 /// Follows every link. Empty when the path leads nowhere, as with a dangling link or a loop.
