@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ainic ${sources})
 target_link_libraries(ainic PRIVATE
   CLI11::CLI11
+  ainic_host
   ainic_report
   ainic_tree
 )

@@ -1,0 +1,1 @@
+ainic_module(host USES base report selection tree LINKS simdjson::simdjson)

@@ -1,0 +1,125 @@
+#include "host/read.h"
+
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "host/nicctl.h"
+#include "host/pci.h"
+#include "host/rdma_devices.h"
+#include "host/sys_folder.h"
+
+namespace ainic {
+namespace {
+
+/// Empty also for a file that we may not read.
+std::optional<std::string> text_if_readable(const Tree& tree, const TreePath& path) {
+  try {
+    return read_text(tree, path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::int64_t> read_memlock(const Tree& tree) {
+  const std::string limits = text_if_readable(tree, "/proc/self/limits").value_or("");
+  const auto words = split(cut(limits, "Max locked memory").second);
+  if (words.empty()) return std::nullopt;
+  return words[0] == "unlimited" ? memlock_unlimited : parse_integer<std::int64_t>(words[0]);
+}
+
+std::optional<std::string> read_driver_version(const DirectoryTree& tree) {
+  const SysFolder modules(tree, "/sys/module");
+  for (const char* file : {"ionic/version", "ionic_rdma/version"}) {
+    if (auto version = modules.text(file); !version.empty()) return version;
+  }
+  return std::nullopt;  // The kernel's own driver has no version.
+}
+
+std::set<std::string> interfaces_with_addresses() {
+  std::set<std::string> names;
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) return names;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+    if (family == AF_INET || family == AF_INET6) names.emplace(entry->ifa_name);
+  }
+  ::freeifaddrs(first);
+  return names;
+}
+
+std::vector<HostInterface> read_interfaces(const DirectoryTree& tree, const HostFacts& host) {
+  const SysFolder net(tree, "/sys/class/net");
+  std::vector<HostInterface> interfaces;
+  for (const auto& name : net.names()) {
+    if (name == "lo" || std::ranges::count(host.devices, name, &HostDevice::netdev) > 0) continue;
+    const SysFolder interface = net.folder(name);
+    if (!interface) continue;
+    const std::string state = interface.text("operstate");
+    interfaces.push_back(
+        {.name = name, .up = state == "up" || state == "unknown", .physical = interface.has("device")});
+  }
+  if (interfaces.empty()) return interfaces;
+
+  const std::string routes = text_if_readable(tree, "/proc/net/route").value_or("");
+  const auto addressed = host.is_this_machine ? interfaces_with_addresses() : std::set<std::string>();
+  for (auto& interface : interfaces) {
+    interface.default_route = contains(routes, "\n" + interface.name + "\t00000000\t");
+    if (!addressed.empty()) interface.has_address = addressed.contains(interface.name);
+  }
+  return interfaces;
+}
+
+/// Looks where RCCL looks.
+void read_gpu_direct(const DirectoryTree& tree, HostDepth depth, HostFacts& host) {
+  const SysFolder sys(tree, "/sys");
+  for (const char* mark : {"kernel/mm/memory_peers/amdkfd", "kernel/memory_peers/amdkfd", "memory_peers/amdkfd"}) {
+    if (sys.has(mark)) host.peer_memory = true;
+  }
+  if (host.peer_memory || depth == HostDepth::quick) return;
+  if (const auto symbols = text_if_readable(tree, "/proc/kallsyms"); symbols && !symbols->empty()) {
+    host.peer_memory = contains(*symbols, " ib_register_peer_memory_client");
+  }
+  if (const auto options = text_if_readable(tree, "/boot/config-" + host.kernel)) {
+    host.dmabuf = contains(*options, "CONFIG_DMABUF_MOVE_NOTIFY=y") && contains(*options, "CONFIG_PCI_P2PDMA=y");
+  }
+}
+
+HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
+  const SysFolder kernel(tree, "/proc/sys/kernel");
+  HostFacts host{.name = kernel.text("hostname"),
+                 .driver_version = read_driver_version(tree),
+                 .kernel = kernel.text("osrelease"),
+                 .gpus = read_gpus(tree),
+                 .is_this_machine = live};
+  if (host.name.empty()) host.name = SysFolder(tree, "/etc").text("hostname");
+  for (auto& device : read_rdma_devices(tree, live)) {
+    (device.vendor_id == pensando_vendor_id ? host.devices : host.other_devices).push_back(std::move(device));
+  }
+  select_devices(host, environment_variable("NCCL_IB_HCA"));
+  host.idle_functions = read_idle_functions(tree, host.devices);
+  host.interfaces = read_interfaces(tree, host);
+  host.memlock = read_memlock(tree);
+  if (!host.gpus.empty()) read_gpu_direct(tree, depth, host);
+  if (live && depth == HostDepth::full) ask_nicctl(host);
+  return host;
+}
+
+}  // namespace
+
+HostFacts read_this_host(HostDepth depth) { return read_host(DirectoryTree("/"), true, depth); }
+
+HostFacts read_host_folder(const std::filesystem::path& root) {
+  const DirectoryTree tree(root);
+  if (!SysFolder(tree, "/sys")) {
+    throw Error(fmt::format("{} holds no folder named sys", root.string()))
+        .hint("--root names the folder above a host's sys, proc and dev");
+  }
+  return read_host(tree, false, HostDepth::full);
+}
+
+}  // namespace ainic

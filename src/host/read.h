@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "host/facts.h"
+
+namespace ainic {
+
+enum class HostDepth {
+  quick,  ///< Leaves out what can take more than milliseconds: nicctl, and the kernel's symbols and configuration.
+  full,
+};
+
+/// The machine that we run on. Devices are selected by our own NCCL_IB_HCA.
+HostFacts read_this_host(HostDepth depth = HostDepth::full);
+
+/// A folder that holds a host's sys, proc and dev. Nothing but NCCL_IB_HCA comes from outside it.
+HostFacts read_host_folder(const std::filesystem::path& root);
+
+}  // namespace ainic
