@@ -10,6 +10,8 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive>=3.6)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.81)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal>=2.30)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4>=1.8)
+pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma>=5.2)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 
 if(AINIC_TESTS)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/process.h"
+#include "tree/tree.h"
+
+namespace ainic {
+
+/// The variables that an image with no OCI configuration gives its jobs, found without running anything of it.
+struct LaunchEnvironment {
+  Environment variables;
+  /// "FILE:LINE" of each line whose effect is known only at launch. The variables are as if it had none.
+  Strings undecided;
+};
+
+/// From /etc/environment.
+LaunchEnvironment enroot_environment(const Tree& tree);
+
+/// From the shell scripts in /.singularity.d/env, as for a launch with --cleanenv.
+LaunchEnvironment apptainer_environment(const Tree& tree);
+
+}  // namespace ainic

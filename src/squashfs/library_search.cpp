@@ -1,0 +1,167 @@
+// A walk over every folder decodes the whole inode table, and parses every name. So the directory table is searched
+// as plain bytes first, and only the folders on the way to a match are opened.
+#include "squashfs/library_search.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "base/parallel.h"
+#include "squashfs/inode.h"
+#include "tree/tree.h"
+
+namespace ainic::squashfs {
+namespace {
+
+constexpr std::uint64_t largest_directory_table = 1 << 30;  // Some 40 million names.
+constexpr std::size_t most_matches = 100'000, blocks_per_task = 64;
+
+/// Nothing records it, but the blocks of the first table after it are listed.
+std::uint64_t directory_table_end(const Volume& volume) {
+  constexpr unsigned exportable_flag = 0x80;
+  const Superblock& super = volume.super();
+  const std::uint64_t next_table = super.fragment_count > 0               ? super.fragment_table
+                                   : (super.flags & exportable_flag) != 0 ? super.export_table
+                                                                          : super.id_table;
+  return volume.table_record(next_table, 0, 1).block;
+}
+
+/// The directory table, in which a position counts decoded bytes from the start.
+class DirectoryTable {
+public:
+  explicit DirectoryTable(const Volume& volume) : volume_(volume), start_(volume.super().directory_table) {
+    const std::uint64_t size = directory_table_end(volume) - start_;
+    if (size > largest_directory_table) throw volume.damaged("its table of folders claims over 1 GiB");
+    stored_ = volume.read(start_, size);
+    for (std::size_t at = 0; at < size; at += volume.stored_metadata_size(std::string_view(stored_).substr(at))) {
+      blocks_.push_back(at);
+      if (decoded_size() > largest_directory_table) throw volume.damaged("its table of folders claims over 1 GiB");
+    }
+  }
+
+  std::uint64_t decoded_size() const { return blocks_.size() * metadata_block_size; }
+
+  std::uint64_t position_of(Place place) const {
+    return (std::ranges::lower_bound(blocks_, place.block - start_) - blocks_.begin()) * metadata_block_size +
+           place.offset;
+  }
+
+  /// In order. Other bytes may look like such a name by chance, but no name is missed.
+  std::vector<std::uint64_t> library_names() const {
+    std::vector<std::uint64_t> positions;
+    std::mutex mutex;
+    parallel_for((blocks_.size() + blocks_per_task - 1) / blocks_per_task, processor_count(), [&](std::size_t task) {
+      const auto found = search(task * blocks_per_task);
+      const std::lock_guard lock(mutex);
+      positions.insert(positions.end(), found.begin(), found.end());
+      if (positions.size() > most_matches) throw volume_.damaged("it claims over 100,000 RDMA and RCCL libraries");
+    });
+    std::ranges::sort(positions);
+    return positions;
+  }
+
+private:
+  std::vector<std::uint64_t> search(std::size_t first_block) const {
+    std::vector<std::uint64_t> positions;
+    std::string bytes;
+    std::uint64_t start = first_block * metadata_block_size;
+    // One block more, for the name that straddles two tasks.
+    for (std::size_t block = first_block; block < std::min(first_block + blocks_per_task + 1, blocks_.size());
+         ++block) {
+      volume_.append_metadata(std::string_view(stored_).substr(blocks_[block]), bytes);
+      for_each_library_name(bytes, [&](std::size_t at) { positions.push_back(start + at); });
+      const std::size_t searched = bytes.size() - std::min(bytes.size(), longest_record);
+      bytes.erase(0, searched);
+      start += searched;
+    }
+    return positions;
+  }
+
+  /// A name follows its length less one, as 16 bits of which the upper 8 are zero.
+  template <typename Visit>
+  static void for_each_library_name(std::string_view bytes, const Visit& visit) {
+    constexpr std::string_view marker("\0lib", 4);
+    for (std::size_t at = 1; at < bytes.size(); ++at) {
+      const void* found = ::memmem(bytes.data() + at, bytes.size() - at, marker.data(), marker.size());
+      if (found == nullptr) return;
+      at = static_cast<const char*>(found) - bytes.data();
+      if (is_fabric_library(bytes.substr(at + 1, static_cast<unsigned char>(bytes[at - 1]) + 1))) visit(at);
+    }
+  }
+
+  static constexpr std::size_t longest_record = 2 + 256;
+
+  const Volume& volume_;
+  std::uint64_t start_;
+  std::string stored_;
+  std::vector<std::uint64_t> blocks_;
+};
+
+class LibrarySearch {
+public:
+  explicit LibrarySearch(const Volume& volume) : volume_(volume), table_(volume) {}
+
+  std::vector<TreePath> run() && {
+    const Inode root = read_root(volume_);
+    if (!descend({}, root, table_.library_names())) {
+      libraries_.clear();
+      bytes_listed_ = 0;
+      walk({}, root);
+    }
+    std::sort(libraries_.begin(), libraries_.end());
+    return std::move(libraries_);
+  }
+
+private:
+  /// Notes the folder's libraries, and returns its folders.
+  std::vector<Child> visit(const TreePath& path, const Inode& directory) {
+    bytes_listed_ += directory.listing_size;
+    if (bytes_listed_ > table_.decoded_size()) throw volume_.damaged("a folder is inside itself, or listed twice");
+    if (path.str().size() > PATH_MAX) throw volume_.damaged("its folders nest deeper than a path can reach");
+    std::vector<Child> children = read_listing(volume_, directory);
+    for (const auto& child : children) {
+      if (!child.is_directory && is_fabric_library(child.name)) libraries_.push_back(path / child.name);
+    }
+    std::erase_if(children, [](const Child& child) { return !child.is_directory; });
+    return children;
+  }
+
+  std::uint64_t listing_end(const Inode& directory) const {
+    return table_.position_of(directory.listing) + directory.listing_size;
+  }
+
+  /// The usual writers store a folder's names after those of all the folders in it, which are in name order, so that
+  /// bisection finds the way to a position. False when a match is not accounted for, as in a file that was appended to.
+  bool descend(const TreePath& path, const Inode& directory, std::span<const std::uint64_t> matches) {
+    if (matches.empty()) return true;
+    if (matches.back() >= listing_end(directory)) return false;
+    const std::vector<Child> children = visit(path, directory);
+    matches = {matches.begin(), std::ranges::lower_bound(matches, table_.position_of(directory.listing))};
+    for (auto child = children.begin(); !matches.empty(); ++child) {
+      child = std::partition_point(child, children.end(), [&](const Child& candidate) {
+        return listing_end(read_inode(volume_, candidate.inode)) <= matches.front();
+      });
+      if (child == children.end()) return false;
+      const Inode inode = read_inode(volume_, child->inode);
+      const auto beyond = std::ranges::lower_bound(matches, listing_end(inode));
+      if (!descend(path / child->name, inode, {matches.begin(), beyond})) return false;
+      matches = {beyond, matches.end()};
+    }
+    return true;
+  }
+
+  void walk(const TreePath& path, const Inode& directory) {
+    for (const auto& child : visit(path, directory)) walk(path / child.name, read_inode(volume_, child.inode));
+  }
+
+  const Volume& volume_;
+  DirectoryTable table_;
+  std::vector<TreePath> libraries_;
+  std::uint64_t bytes_listed_ = 0;
+};
+
+}  // namespace
+
+std::vector<TreePath> search_fabric_libraries(const Volume& volume) { return LibrarySearch(volume).run(); }
+
+}  // namespace ainic::squashfs

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "base/process.h"
+#include "tree/tree.h"
+
+namespace ainic::shell {
+
+/// Works out what sourcing scripts of a tree does to the variables. It follows assignments, `export`, `unset`, `.`,
+/// and `if`, `&&` and `||` on simple tests. Every other command is noted and left out; none is run.
+class ScriptReader {
+public:
+  ScriptReader(const Tree& tree, Environment inherited);
+
+  void follow(const TreePath& script);
+
+  Environment exported() const;
+  /// As "FILE:LINE".
+  const Strings& undecided() const { return undecided_; }
+
+private:
+  enum class Truth { no, yes, unknown };
+  using Words = std::span<const std::string_view>;
+  class Branches;
+
+  /// These return whether the command succeeds.
+  Truth carry_out(Words words);
+  Truth assign(Words words, bool and_export);
+  Truth test(const Strings& operands) const;
+
+  std::optional<std::string> expand(std::string_view word);
+  void spend(std::uint64_t bytes);
+
+  const Tree& tree_;
+  Environment variables_;
+  std::set<std::string, std::less<>> exported_;
+  Strings undecided_;
+  int depth_ = 0;
+  std::uint64_t bytes_handled_ = 0;
+};
+
+}  // namespace ainic::shell

@@ -1,0 +1,137 @@
+#include "squashfs/volume.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace ainic::squashfs {
+namespace {
+
+constexpr std::size_t metadata_header_size = 2, most_cached_blocks = 4096;
+constexpr unsigned raw_metadata_flag = 0x8000;
+
+template <typename Integer>
+Integer integer_at(std::string_view bytes) {
+  Integer value = 0;
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+}  // namespace
+
+Volume::Volume(const fs::path& file, std::uint64_t offset, std::uint64_t size)
+    : name_(file), fd_(open_for_reading(file)), offset_(offset) {
+  const std::uint64_t file_size = fs::file_size(file);
+  size = std::min(size, file_size - std::min(offset, file_size));
+  if (size < sizeof super_) throw Error(name_ + " is cut short before the end of its squashfs header");
+  read_at(fd_.get(), offset, reinterpret_cast<char*>(&super_), sizeof super_, name_);
+  if (std::string_view(super_.magic, 4) != "hsqs") throw damaged("it does not start as a squashfs does");
+  if (super_.major_version != 4 || super_.minor_version != 0) {
+    throw Error(fmt::format("{} is a squashfs of version {}.{}; only 4.0 can be read", name_, super_.major_version,
+                            super_.minor_version));
+  }
+  if (super_.bytes_used > size) {
+    throw Error(fmt::format("{} is cut short: it holds {} of its squashfs's {} bytes", name_, size, super_.bytes_used))
+        .hint("copy or import it again");
+  }
+  if (super_.block_log < 12 || super_.block_log > 20 || super_.block_size != 1U << super_.block_log) {
+    throw damaged("its block size is impossible");
+  }
+  if (super_.inode_table >= super_.directory_table || super_.directory_table > super_.bytes_used) {
+    throw damaged("its tables are out of order");
+  }
+  compressor_ = find_compressor(super_.compressor);
+}
+
+Error Volume::damaged(std::string_view what) const {
+  return Error(fmt::format("the squashfs in {} is damaged: {}", name_, what)).hint("copy or import it again");
+}
+
+std::string Volume::read(std::uint64_t position, std::size_t size) const {
+  if (position > super_.bytes_used || size > super_.bytes_used - position) throw damaged("it points past its own end");
+  std::string bytes(size, '\0');
+  if (read_at(fd_.get(), offset_ + position, bytes.data(), size, name_) != size) {
+    throw Error(name_ + " shrank while it was being read");
+  }
+  return bytes;
+}
+
+void Volume::append_block(std::string_view stored, bool is_raw, std::size_t largest, std::string& output) const {
+  if (is_raw) {
+    output += stored;
+    return;
+  }
+  const std::size_t start = output.size();
+  output.resize(start + largest);
+  const auto size = compressor_.decode(stored, std::span(output).subspan(start));
+  if (!size || *size == 0) throw damaged(fmt::format("a block of {} data is corrupt", compressor_.name));
+  output.resize(start + *size);
+}
+
+std::string Volume::data_block(std::uint64_t position, std::uint32_t size_word) const {
+  if (stored_data_size(size_word) > super_.block_size) throw damaged("a data block is larger than the block size");
+  std::string stored = read(position, stored_data_size(size_word));
+  if ((size_word & raw_data_flag) != 0) return stored;
+  std::string bytes;
+  append_block(stored, false, super_.block_size, bytes);
+  return bytes;
+}
+
+std::size_t Volume::stored_metadata_size(std::string_view stored) const {
+  const std::size_t size = integer_at<std::uint16_t>(stored) & ~raw_metadata_flag;
+  if (size == 0 || size > metadata_block_size || metadata_header_size + size > stored.size()) {
+    throw damaged("a metadata block has an impossible size");
+  }
+  return metadata_header_size + size;
+}
+
+void Volume::append_metadata(std::string_view stored, std::string& output) const {
+  const bool is_raw = (integer_at<std::uint16_t>(stored) & raw_metadata_flag) != 0;
+  append_block(stored.substr(0, stored_metadata_size(stored)).substr(metadata_header_size), is_raw, metadata_block_size,
+               output);
+}
+
+std::shared_ptr<const Volume::MetadataBlock> Volume::metadata_block(std::uint64_t position) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto cached = metadata_.find(position); cached != metadata_.end()) return cached->second;
+  const std::string stored =
+      read(position, std::min<std::uint64_t>(metadata_header_size + metadata_block_size, super_.bytes_used - position));
+  auto block = std::make_shared<MetadataBlock>();
+  append_metadata(stored, block->bytes);
+  block->next = position + stored_metadata_size(stored);
+  if (metadata_.size() == most_cached_blocks) metadata_.clear();
+  return metadata_[position] = std::move(block);
+}
+
+Place Volume::table_record(std::uint64_t table, std::uint64_t index, std::size_t record_size) const {
+  if (table > super_.bytes_used) throw damaged("a table lies past its end");
+  const std::uint64_t offset = index * record_size;
+  const std::string pointer = read(table + offset / metadata_block_size * sizeof(std::uint64_t), sizeof(std::uint64_t));
+  return {integer_at<std::uint64_t>(pointer), offset % metadata_block_size};
+}
+
+std::string MetadataReader::read_bytes(std::size_t size) {
+  std::string bytes(size, '\0');
+  read_into(bytes.data(), size);
+  return bytes;
+}
+
+void MetadataReader::read_into(char* buffer, std::size_t size) {
+  while (size > 0) {
+    if (!block_) {
+      if (place_.block >= table_end_) throw volume_.damaged("a record runs past the end of its table");
+      block_ = volume_.metadata_block(place_.block);
+      if (place_.offset > block_->bytes.size()) throw volume_.damaged("a record starts past the end of its block");
+    }
+    const std::size_t count = block_->bytes.copy(buffer, size, place_.offset);
+    buffer += count;
+    size -= count;
+    place_.offset += count;
+    if (place_.offset == block_->bytes.size()) place_ = {std::exchange(block_, nullptr)->next, 0};
+  }
+}
+
+}  // namespace ainic::squashfs
