@@ -1,0 +1,78 @@
+#include "host/snapshot.h"
+
+#include <random>
+
+#include "base/error.h"
+#include "host/host_bed.h"
+#include "host/host_report.h"
+#include "report/report.h"
+
+namespace ainic::test {
+namespace {
+
+using Snapshot = HostBed;
+
+constexpr const char* contract_keys_only = R"({"schema": 1, "verdict": "pass", "findings": [], "bundle": "1.117.1-a-63",
+  "devices": [{"state": "active", "name": "ionic_0", "pci": "0000:09:00.0", "firmware": "1.117.1-a-63",
+               "abi_version": 4, "from_a_later_release": {"x": [1]}}]})";
+
+TEST_F(Snapshot, NeedsOnlyTheContractsKeys) {
+  write("gpu3.json", contract_keys_only);
+  const auto outcome = ainic({"host", "--host", "gpu3.json", "--json"});
+
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.finding_ids(), testing::IsEmpty());
+  EXPECT_EQ(outcome.json()["name"], "gpu3");
+  EXPECT_EQ(outcome.json()["bundle"], "1.117.1-a-63");
+  EXPECT_EQ(outcome.json()["devices"][0]["abi_version"], 4);
+}
+
+TEST_F(Snapshot, ReadsAlikeFromWindowsAndAfterJq) {
+  const std::string clean = judge("--port-state active,down").out;
+  write("clean.json", clean);
+  sh("{ printf '\\xef\\xbb\\xbf\\r\\n'; sed 's/$/\\r/' clean.json; } > windows.json; jq -cS . clean.json > "
+     "sorted.json");
+
+  EXPECT_EQ(ainic({"host", "--host", "windows.json", "--json"}).out, clean);
+  EXPECT_EQ(ainic({"host", "--host", "sorted.json", "--json"}).out, clean);
+}
+
+TEST_F(Snapshot, AnythingElseIsRefusedWithItsCause) {
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"", "it is empty"},
+           {"PASS: gpu3 has 8 AINICs", "was --json left out"},
+           {std::string("\xFF\xFE{\0}\0", 6), "UTF-16"},
+           {R"({"schema": 1, "devices": [{"na)", "cut short"},
+           {R"({"schema": 1, "packages": {}})", "no \"devices\""},
+           {R"({"schema": 2, "devices": "anew"})", "has schema 2, which is newer"},
+           {R"({"devices": [{"name": "ionic_0", "abi_version": "one"}]})", "\"abi_version\" is not a whole number"},
+           {R"({"devices": [{"name": "ionic_0", "mtu": 99999999999}]})", "\"mtu\" is out of range"},
+           {R"({"devices": [{}]})", "no \"name\""},
+           {"{\"devices\": " + std::string(100'000, '['), "not JSON"},
+           {std::string(5'000'000, ' '), "bad.json"}}) {
+    write("bad.json", text);
+    const auto outcome = ainic({"host", "--host", "bad.json"});
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_THAT(outcome.err, testing::AllOf(testing::HasSubstr("bad.json"), testing::HasSubstr(cause)));
+  }
+}
+
+TEST_F(Snapshot, DamageGivesAReportOrAnError) {
+  const std::string whole = judge("--acs on --gpus 1 --front-end eno1").out;
+  std::mt19937 random(7);
+  int reports = 0, errors = 0;
+  for (int round = 0; round < 1000; ++round) {
+    std::string damaged = whole;
+    damaged[random() % damaged.size()] = "09-\"{}[],: xe."[random() % 14];
+    try {
+      reports += !render_text(host_report(parse_snapshot(damaged, "it")), false).empty();
+    } catch (const Error&) {
+      ++errors;
+    }
+  }
+  EXPECT_GT(reports, 100);
+  EXPECT_GT(errors, 100);
+}
+
+}  // namespace
+}  // namespace ainic::test
