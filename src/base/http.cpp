@@ -1,0 +1,137 @@
+#include "base/http.h"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/http_transfer.h"
+#include "base/json.h"
+#include "base/progress.h"
+
+namespace ainic {
+namespace {
+
+std::chrono::milliseconds back_off(int attempt) { return std::chrono::milliseconds(100 << attempt); }
+
+bool status_may_pass(long status) {
+  return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+}
+
+std::optional<std::chrono::seconds> retry_after(const HttpResponse& response) {
+  const auto value = response.header("retry-after");
+  if (const auto seconds = parse_integer<unsigned>(value)) return std::chrono::seconds(*seconds);
+  const auto when = curl_getdate(value.c_str(), nullptr);
+  if (when < 0) return std::nullopt;
+  return std::chrono::seconds(std::max<std::time_t>(when - std::time(nullptr), 0));
+}
+
+class ResumableBody : public Source {
+public:
+  ResumableBody(HttpResponse first, std::function<HttpResponse(const std::string&)> resend)
+      : body_(std::move(first.body)), resend_(std::move(resend)) {}
+
+  std::string_view next() override {
+    constexpr int most_fruitless_attempts = 4;
+    for (int attempt = 0;;) {
+      try {
+        if (!body_) resume();
+        auto bytes = body_->next();
+        if (bytes.empty()) return bytes;
+        const auto repeated = std::min<std::uint64_t>(to_discard_, bytes.size());
+        to_discard_ -= repeated;
+        bytes.remove_prefix(repeated);
+        position_ += bytes.size();
+        if (!bytes.empty()) return bytes;
+      } catch (const NetworkError&) {
+        if (attempt == most_fruitless_attempts) throw;
+        body_.reset();
+        std::this_thread::sleep_for(back_off(attempt++));
+      }
+    }
+  }
+
+private:
+  void resume() {
+    HttpResponse response = resend_(fmt::format("Range: bytes={}-", position_));
+    if (!response.ok()) throw response.error();
+    // A server may ignore the range, and start again from the first byte.
+    const bool partial = response.status == 206;
+    if (partial && !response.header("content-range").starts_with(fmt::format("bytes {}-", position_))) {
+      throw Error(response.url.str() + " answered with another range than the one asked for");
+    }
+    to_discard_ = partial ? 0 : position_;
+    body_ = std::move(response.body);
+  }
+
+  SourcePtr body_;
+  std::function<HttpResponse(const std::string&)> resend_;
+  std::uint64_t position_ = 0, to_discard_ = 0;
+};
+
+/// Registries and daemons explain themselves in JSON; an HTML error page is not worth quoting.
+std::string explanation_in(const HttpResponse& response) try {
+  const Json body = parse_json(response.text(64'000), "the answer");
+  const Json& errors = member(body, "errors");
+  return text_member(errors.is_array() && !errors.empty() ? errors[0] : body, "message").substr(0, 400);
+} catch (const Error&) {
+  return {};
+}
+
+}  // namespace
+
+std::string HttpResponse::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? std::string() : found->second;
+}
+
+Error HttpResponse::error() const {
+  const auto explanation = explanation_in(*this);
+  return {status == 404 ? ErrorKind::not_found : ErrorKind::unusable,
+          fmt::format("{} answered {}{}{}", url.str(), status, explanation.empty() ? "" : ": ", explanation)};
+}
+
+HttpClient::HttpClient() : HttpClient(Options()) {}
+HttpClient::HttpClient(Options options) : connections_(std::make_shared<Connections>(std::move(options))) {}
+
+HttpResponse HttpClient::follow_redirects(HttpRequest request) const {
+  constexpr int most_redirects = 10;
+  for (int redirects = 0;; ++redirects) {
+    HttpResponse response = transfer(connections_, request);
+    const auto location = response.header("location");
+    if (response.status / 100 != 3 || location.empty()) return response;
+    if (redirects == most_redirects) throw Error(request.url.str() + " redirects more than 10 times");
+    Url target = request.url.follow(location);
+    const bool was_private = request.url.is_https() || request.url.is_loopback();
+    if (was_private && !target.is_https() && !(request.url.is_loopback() && target.is_loopback())) {
+      throw Error(fmt::format("{} redirects to plain HTTP, at {}", request.url.str(), target.str()));
+    }
+    if (target.origin() != request.url.origin()) request.authorization.clear();
+    request.url = std::move(target);
+  }
+}
+
+HttpResponse HttpClient::send(const HttpRequest& request) const {
+  using namespace std::chrono;
+  for (int attempt = 1;; ++attempt) {
+    const bool is_last = attempt >= connections_->options.attempts;
+    milliseconds pause = back_off(attempt);
+    try {
+      HttpResponse response = follow_redirects(request);
+      const auto asked = retry_after(response);
+      if (is_last || !status_may_pass(response.status) || asked > 60s) return response;
+      if (asked > 2s) tell(fmt::format("{} is busy; trying again in {} s", request.url.host(), asked->count()));
+      if (asked) pause = *asked;
+    } catch (const NetworkError& error) {
+      if (is_last || !error.may_pass) throw;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+SourcePtr resumable(HttpResponse first, std::function<HttpResponse(const std::string&)> resend) {
+  return std::make_unique<ResumableBody>(std::move(first), std::move(resend));
+}
+
+}  // namespace ainic

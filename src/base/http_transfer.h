@@ -1,0 +1,30 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "base/http.h"
+
+namespace ainic {
+
+/// A client's options, and its idle libcurl multi handles, each of which holds open connections.
+class HttpClient::Connections {
+public:
+  explicit Connections(Options chosen);
+  ~Connections();
+
+  void* take();
+  void give_back(void* multi);
+
+  const Options options;
+  std::string authorities_file, authorities;  ///< One or the other, or neither for libcurl's own.
+
+private:
+  std::mutex mutex_;
+  std::vector<void*> idle_;
+};
+
+/// One request and its answer, with no redirect followed and no second attempt.
+HttpResponse transfer(const std::shared_ptr<HttpClient::Connections>& connections, const HttpRequest& request);
+
+}  // namespace ainic

@@ -1,0 +1,1 @@
+ainic_module(elf USES base tree)

@@ -1,0 +1,167 @@
+#include "elf/outline.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+namespace ainic {
+namespace {
+
+constexpr std::size_t longest_literal = 1024;
+
+bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+
+/// Collects literals from a stream, also those that straddle two of its blocks.
+class LiteralScanner {
+public:
+  void add(std::string_view block) {
+    const auto first_end = std::min(block.find('\0'), block.size());
+    if (unfinished_.size() <= longest_literal) unfinished_ += block.substr(0, std::min(first_end, longest_literal + 1));
+    if (first_end == block.size()) return;
+    scan(unfinished_ + '\0');
+    const auto last_end = block.rfind('\0');
+    scan(block.substr(first_end, last_end - first_end + 1));
+    unfinished_ = block.substr(last_end + 1, longest_literal + 1);
+  }
+
+  const std::set<std::string>& literals() const { return literals_; }
+
+private:
+  void scan(std::string_view bytes) {
+    constexpr std::size_t most_literals = 20'000;
+    for (auto& literal : literals_with(bytes, {"CCL", "ionic", "IONIC", "lugin", "IB-CAST", "ROCM-IB", "IB_"})) {
+      // Mangled names, of which the GPU code has tens of thousands, say nothing about the build.
+      if (!contains(literal, "_Z") && literals_.size() < most_literals) literals_.insert(std::move(literal));
+    }
+  }
+
+  std::string unfinished_;
+  std::set<std::string> literals_;
+};
+
+/// Keeps the parts of a stream where the dynamic segment and its strings lie: the start of each loaded segment.
+class LinkageScanner {
+public:
+  explicit LinkageScanner(std::string_view head) {
+    constexpr std::uint64_t kept_of_a_segment = 4 << 20;
+    constexpr std::size_t most_parts = 12;
+    try {
+      for (const auto& segment : ElfFile::program_headers(head)) {
+        const bool wanted =
+            segment.p_type == PT_DYNAMIC || (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) == 0);
+        if ((!wanted && segment.p_offset != 0) || parts_.size() == most_parts) continue;
+        auto& size = parts_[segment.p_offset].size;
+        size = std::max(size, std::min(segment.p_filesz, kept_of_a_segment));
+      }
+    } catch (const DamagedElf&) {
+      parts_.clear();
+    }
+  }
+
+  void add(std::string_view block) {
+    for (auto& [start, part] : parts_) {
+      const auto next = start + part.bytes.size();
+      if (next >= position_ && next - position_ < block.size()) {
+        part.bytes += block.substr(next - position_, part.size - part.bytes.size());
+      }
+    }
+    position_ += block.size();
+  }
+
+  std::optional<Linkage> linkage() const {
+    ElfFile::Pieces pieces;
+    std::uint64_t covered = 0;
+    for (const auto& [start, part] : parts_) {
+      if (start + part.bytes.size() > covered) pieces[start] = part.bytes;
+      covered = std::max(covered, start + part.bytes.size());
+    }
+    try {
+      return read_linkage(ElfFile(pieces));
+    } catch (const DamagedElf&) {
+      return std::nullopt;
+    }
+  }
+
+private:
+  struct Part {
+    std::uint64_t size = 0;
+    std::string bytes;
+  };
+
+  std::map<std::uint64_t, Part> parts_;
+  std::uint64_t position_ = 0;
+};
+
+/// Hands out another source's blocks, without owning it.
+class BorrowedSource : public Source {
+public:
+  explicit BorrowedSource(Source& source) : source_(source) {}
+  std::string_view next() override { return source_.next(); }
+
+private:
+  Source& source_;
+};
+
+// The stored form is a row of C strings, each with one of these before it.
+enum OutlineTag : char { soname_tag = 's', needed_tag = 'n', rpath_tag = 'p', runpath_tag = 'r', literal_tag = 'l' };
+
+}  // namespace
+
+Strings literals_with(std::string_view bytes, std::initializer_list<std::string_view> words) {
+  Strings literals;
+  for (const auto word : words) {
+    for (std::size_t from = 0; from < bytes.size();) {
+      const void* hit = ::memmem(bytes.data() + from, bytes.size() - from, word.data(), word.size());
+      if (hit == nullptr) break;
+      std::size_t start = static_cast<const char*>(hit) - bytes.data(), end = start;
+      while (start > from && is_text(bytes[start - 1])) --start;
+      while (end < bytes.size() && is_text(bytes[end])) ++end;
+      if (end < bytes.size() && bytes[end] == '\0' && end - start <= longest_literal) {
+        literals.emplace_back(bytes.substr(start, end - start));
+      }
+      from = end;
+    }
+  }
+  return literals;
+}
+
+std::string outline_library(Source& file) {
+  PeekableSource source(std::make_unique<BorrowedSource>(file));
+  LinkageScanner linkage_scanner(source.peek(16 << 10));
+  LiteralScanner literal_scanner;
+  for (auto block = source.next(); !block.empty(); block = source.next()) {
+    linkage_scanner.add(block);
+    literal_scanner.add(block);
+  }
+  std::string stored;
+  const auto store = [&](OutlineTag tag, const std::string& text) { stored += static_cast<char>(tag) + text + '\0'; };
+  if (const auto linkage = linkage_scanner.linkage()) {
+    store(soname_tag, linkage->soname);
+    store(rpath_tag, linkage->rpath);
+    store(runpath_tag, linkage->runpath);
+    for (const auto& name : linkage->needed) store(needed_tag, name);
+  }
+  for (const auto& literal : literal_scanner.literals()) store(literal_tag, literal);
+  return stored;
+}
+
+LibraryOutline outline_of(const Tree& tree, const TreePath& file) {
+  auto stored = tree.stored_outline(file);
+  if (!stored) stored = outline_library(*tree.open(file));
+  LibraryOutline outline;
+  for (const auto item : split(*stored, std::string_view("\0", 1))) {
+    std::string text(item.substr(1));
+    if (item[0] == literal_tag) {
+      outline.literals.push_back(std::move(text));
+      continue;
+    }
+    Linkage& linkage = outline.linkage ? *outline.linkage : outline.linkage.emplace();
+    (item[0] == soname_tag    ? linkage.soname
+     : item[0] == rpath_tag   ? linkage.rpath
+     : item[0] == runpath_tag ? linkage.runpath
+                              : linkage.needed.emplace_back()) = std::move(text);
+  }
+  return outline;
+}
+
+}  // namespace ainic

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "elf/shared_object.h"
+#include "tree/tree.h"
+
+namespace ainic {
+
+/// The printable C strings in `bytes` that contain any of the words.
+Strings literals_with(std::string_view bytes, std::initializer_list<std::string_view> words);
+
+/// What is worth keeping of an RCCL library, which can be a gigabyte.
+struct LibraryOutline {
+  std::optional<Linkage> linkage;  ///< Empty when it could not be read.
+  Strings literals;                ///< Sorted. Those that mention RCCL, NCCL, ionic, plugins or IB.
+};
+
+/// One pass over the file. The result is the stored form of its outline.
+std::string outline_library(Source& file);
+
+/// `file` has no link in it.
+LibraryOutline outline_of(const Tree& tree, const TreePath& file);
+
+}  // namespace ainic

@@ -1,0 +1,162 @@
+#include "inspect/image_facts.h"
+
+#include <algorithm>
+#include <set>
+
+#include "bundle/catalogue.h"
+#include "elf/outline.h"
+
+namespace ainic {
+namespace {
+
+void read_os_release(const Tree& tree, ImageFacts& facts) {
+  auto text = read_text(tree, "/etc/os-release");
+  if (!text) text = read_text(tree, "/usr/lib/os-release");
+  if (!text) return;
+  for (const auto line : lines(*text)) {
+    const auto [name, quoted] = cut(trim(line), "=");
+    const auto value = split(quoted, "\"'");
+    if (value.empty()) continue;
+    if (name == "PRETTY_NAME") facts.distribution = value[0];
+    if (name == "VERSION_CODENAME" || (name == "UBUNTU_CODENAME" && !facts.codename)) facts.codename = value[0];
+  }
+}
+
+/// Where libraries are usually put, for a tree that would be slow to search whole.
+std::vector<TreePath> libraries_in_usual_places(const Loader& loader, const Environment& environment) {
+  std::vector<TreePath> places = loader.default_directories();
+  for (const char* place : {"/usr/lib*/*ionic*", "/usr/lib*/libibverbs", "/usr/lib/*-linux-gnu/libibverbs",
+                            "/usr/local/lib*", "/opt/*/lib*", "/opt/*/build", "/opt/*/*/lib", "/opt/*/*/lib64"}) {
+    places.emplace_back(place);
+  }
+  for (const char* prefix : {"/usr", "/usr/local", "/opt/*", "/opt/*/envs/*"}) {
+    for (const char* place : {"*.libs", "torch/lib", "_rocm_sdk*/lib"}) {
+      places.push_back(TreePath(prefix) / "lib/python3*/*-packages" / place);
+    }
+  }
+  if (const auto search_path = environment.find("LD_LIBRARY_PATH"); search_path != environment.end()) {
+    for (const auto place : split(search_path->second, ":;")) places.emplace_back(place);
+  }
+  std::set<TreePath> libraries, searched;
+  for (const auto& place : places) {
+    try {
+      for (const auto& match : glob(loader.tree(), place)) {
+        const auto directory = resolve(loader.tree(), match);
+        if (!directory || !searched.insert(directory->path).second) continue;
+        for (const auto& name : names_in(loader.tree(), directory->path)) {
+          if (is_fabric_library(name)) libraries.insert(directory->path / name);
+        }
+      }
+    } catch (const Error&) {
+      // A folder that we may not read holds nothing that a job of ours could load.
+    }
+  }
+  return {libraries.begin(), libraries.end()};
+}
+
+std::optional<FoundLibrary> libionic_for(const Loader& loader, const Requester& requester) {
+  const auto unversioned = loader.find("libionic.so", requester);
+  return unversioned ? unversioned : loader.find("libionic.so.1", requester);
+}
+
+void read_libraries(const Loader& loader, ImageFacts& facts) {
+  const Tree& tree = loader.tree();
+  auto libraries = tree.fabric_libraries();
+  if (!libraries) libraries = libraries_in_usual_places(loader, facts.environment);
+  const auto default_rccl = loader.find("librccl.so.1");
+  if (default_rccl) libraries->insert(libraries->begin(), default_rccl->name);
+
+  std::vector<Resolved> seen;
+  for (const auto& provider : facts.verbs.providers) seen.push_back(provider.library.file);
+  if (facts.verbs.libibverbs) seen.push_back(facts.verbs.libibverbs->library.file);
+  for (const auto& path : *libraries) {
+    const auto file = resolve(tree, path);
+    if (!file || file->entry.type != FileType::file || path.is_within("/usr/lib/debug")) continue;
+    const bool is_rccl = path.name().starts_with("librccl.so");
+    if (!is_rccl && path.name().starts_with("librccl")) {
+      facts.plugins.push_back(path.str());
+      continue;
+    }
+    if (std::ranges::any_of(seen, [&](const Resolved& other) { return other.is_same_file(*file); })) continue;
+    seen.push_back(*file);
+    if (!is_rccl) {
+      facts.other_copies.push_back(file->path.str());
+      continue;
+    }
+    LibraryOutline outline = outline_of(tree, file->path);
+    facts.rccl.push_back({.path = file->path.str(),
+                          .literals = std::move(outline.literals),
+                          .on_loader_path = default_rccl && default_rccl->file.is_same_file(*file),
+                          .libionic = libionic_for(loader, {path, outline.linkage.value_or(Linkage())})});
+  }
+}
+
+/// With the lower layers unread, libibverbs itself is usually out of sight: take the provider from its usual place.
+ProviderSearch assume_provider(const Loader& loader, const DpkgDatabase& dpkg) {
+  const auto links = glob(loader.tree(), "/usr/lib/*-linux-gnu/libibverbs/libionic-rdmav*.so");
+  const auto library = links.size() == 1 ? loader.find(links[0].str()) : std::nullopt;
+  if (!library) return {};
+  Provider provider = read_provider(loader.bytes_of(library->file.path), *library);
+  trace_ownership(provider, loader, dpkg);
+  if (provider.integrity == Integrity::unowned) provider.integrity = Integrity::unknown;
+  return {.providers = {provider}};
+}
+
+/// Sources say little by themselves: apt takes the highest version of all of them. So the version decides.
+std::optional<std::string> identify_bundle(const ImageFacts& facts) {
+  const auto version = facts.version_of("libionic1");
+  if (!version || (facts.provider() != nullptr && facts.provider()->integrity == Integrity::modified))
+    return std::nullopt;
+  if (const auto* pin = facts.apt.deciding_pin();
+      pin != nullptr && !pin->bundle.empty() && pin->pin == "version " + *version) {
+    return pin->bundle;
+  }
+  const Catalogue catalogue = Catalogue::known();
+  const auto candidates = catalogue.with_libionic(*version);
+  for (const Bundle* candidate : candidates) {
+    const auto names_it = [&](const AptState::Source& source) { return source.bundle == candidate->name; };
+    if (std::ranges::any_of(facts.apt.sources, names_it)) return candidate->name;
+  }
+  return candidates.empty() ? std::nullopt : std::optional(candidates[0]->name);
+}
+
+}  // namespace
+
+std::optional<std::string> ImageFacts::version_of(const std::string& package) const {
+  const auto found = packages.find(package);
+  return found == packages.end() ? std::nullopt : std::optional(found->second);
+}
+
+ImageFacts read_image_facts(const Tree& tree, Environment environment, bool partial) {
+  ImageFacts facts{.environment = std::move(environment)};
+  read_os_release(tree, facts);
+
+  const DpkgDatabase dpkg(tree);
+  const Loader loader(tree, facts.environment);
+  facts.has_dpkg = dpkg.exists();
+  facts.architecture = dpkg.exists() ? dpkg.architecture() : loader.machine() == EM_AARCH64 ? "arm64" : "amd64";
+  for (const auto& package : dpkg.packages()) {
+    auto name = package.get("Package");
+    const bool matters =
+        is_bundle_package(name) || contains(name, "ibverbs") || name == "rdma-core" || name.starts_with("rccl");
+    if (matters && is_installed(package) && dpkg.is_native(package))
+      facts.packages[std::move(name)] = package.get("Version");
+  }
+  facts.apt = read_apt_state(tree, dpkg);
+
+  if (partial) {
+    facts.verbs = assume_provider(loader, dpkg);
+    facts.unverified = {facts.provider() != nullptr ? "that libibverbs would choose this provider, and that it loads"
+                                                    : "the provider file and its ABI range",
+                        "other copies of libionic", "RCCL", "apt's sources and pins in the lower layers"};
+    if (!facts.codename) facts.unverified.emplace_back("the distribution");
+  } else {
+    facts.verbs = find_provider(loader, dpkg, facts.environment);
+    facts.libionic_by_name = libionic_for(loader, {});
+    read_libraries(loader, facts);
+  }
+  facts.bundle = identify_bundle(facts);
+  return facts;
+}
+
+}  // namespace ainic

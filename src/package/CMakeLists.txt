@@ -1,0 +1,1 @@
+ainic_module(package USES base tree)
