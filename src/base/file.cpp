@@ -144,4 +144,12 @@ fs::path cache_directory() {
   return fs::path(user != nullptr ? user->pw_dir : "/nonexistent") / ".cache/ainic";
 }
 
+bool prepare_cache_folder(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(cache_directory().parent_path(), ignored);
+  ::mkdir(cache_directory().c_str(), 0700);
+  fs::create_directories(folder, ignored);
+  return ::access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
 }  // namespace ainic

@@ -88,4 +88,8 @@ private:
 /// The user's ainic cache folder. It may not exist yet.
 fs::path cache_directory();
 
+/// Makes a folder of the cache, and says whether we may write in it. A cache that we make is private, since it holds
+/// files from private images; one that a team has made keeps its permissions.
+bool prepare_cache_folder(const fs::path& folder);
+
 }  // namespace ainic

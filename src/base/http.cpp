@@ -107,7 +107,11 @@ HttpResponse HttpClient::follow_redirects(HttpRequest request) const {
     if (was_private && !target.is_https() && !(request.url.is_loopback() && target.is_loopback())) {
       throw Error(fmt::format("{} redirects to plain HTTP, at {}", request.url.str(), target.str()));
     }
-    if (target.origin() != request.url.origin()) request.authorization.clear();
+    if (target.origin() != request.url.origin()) {
+      if (request.body_is_secret)
+        throw Error(fmt::format("{} redirects a login to {}", request.url.str(), target.str()));
+      request.authorization.clear();
+    }
     request.url = std::move(target);
   }
 }

@@ -28,6 +28,7 @@ struct HttpRequest {
   std::string authorization;        ///< The header's value. It goes only to the URL's own origin, not along a redirect.
   std::function<SourcePtr()> body;  ///< Called for each attempt.
   std::optional<std::uint64_t> body_size;  ///< Without it the body is sent in chunks.
+  bool body_is_secret = false;             ///< A redirect to another origin is then an error.
 };
 
 struct HttpResponse {

@@ -1,0 +1,1 @@
+ainic_module(image USES base tree elf)

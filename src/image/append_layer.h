@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "image/image.h"
+#include "tree/overlay_tree.h"
+
+namespace ainic {
+
+/// The changes as a layer's tar archive. Every folder above a change is written too, as the result has it: overlay
+/// storage gives a folder that is left out a default mode and owner.
+std::string layer_archive(const OverlayTree& changes);
+
+struct LayerNote {
+  std::string created_by;
+  std::map<std::string, std::string> labels;
+};
+
+/// The base with one more layer. Nothing in the result depends on the time or the machine.
+Image append_layer(const Image& base, const std::string& archive, const LayerNote& note);
+
+}  // namespace ainic

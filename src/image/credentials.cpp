@@ -1,0 +1,114 @@
+#include "image/credentials.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/progress.h"
+
+namespace ainic {
+namespace {
+
+fs::path home_folder() { return environment_variable("HOME").value_or("/nonexistent"); }
+fs::path config_folder() { return environment_variable("XDG_CONFIG_HOME").value_or(home_folder() / ".config"); }
+
+std::vector<fs::path> credential_files() {
+  if (const auto named = environment_variable("REGISTRY_AUTH_FILE")) return {*named};
+  std::vector<fs::path> files;
+  if (const auto runtime = environment_variable("XDG_RUNTIME_DIR"))
+    files.push_back(fs::path(*runtime) / "containers/auth.json");
+  files.push_back(config_folder() / "containers/auth.json");
+  files.push_back(fs::path(environment_variable("DOCKER_CONFIG").value_or(home_folder() / ".docker")) / "config.json");
+  return files;
+}
+
+/// A key of these files as HOST[/NAMESPACE]. Docker writes some as URLs, whose path means nothing.
+std::string scope_of_key(std::string_view key) {
+  auto scope = to_lower(contains(key, "://") ? cut(cut(key, "://").second, "/").first : key);
+  if (scope.ends_with('/')) scope.pop_back();
+  return scope == "index.docker.io" || scope == "registry-1.docker.io" ? "docker.io" : scope;
+}
+
+/// The value of the longest key that takes in the repository.
+const Json* most_specific(const Json& by_key, const Reference& reference) {
+  const auto name = reference.registry + "/" + reference.repository + "/";
+  const Json* best = nullptr;
+  std::size_t best_length = 0;
+  for (const auto& item : by_key.items()) {
+    const auto scope = scope_of_key(item.key());
+    if (!name.starts_with(scope + "/") || scope.size() <= best_length) continue;
+    best = &item.value();
+    best_length = scope.size();
+  }
+  return best;
+}
+
+std::optional<Credentials> ask_helper(const std::string& helper, const Reference& reference) {
+  const auto program = "docker-credential-" + helper;
+  if (contains(helper, "/") || !find_program(program)) {
+    tell(program + " is named in Docker's config but is not on PATH; going on without it");
+    return std::nullopt;
+  }
+  const auto server = reference.registry == "docker.io" ? "https://index.docker.io/v1/" : reference.registry;
+  const auto result = run_process({.arguments = {program, "get"}, .input = server});
+  if (result.status != 0) {
+    // Its output is not shown: nothing promises that there is no secret in it.
+    if (!contains(result.out + result.err, "credentials not found")) {
+      tell(fmt::format("{} failed with status {}; going on without it", program, result.status));
+    }
+    return std::nullopt;
+  }
+  const Json answer = parse_json(result.out, "the answer of " + program);
+  Credentials credentials{text_member(answer, "Username"), text_member(answer, "Secret")};
+  return credentials.secret.empty() ? std::nullopt : std::optional(credentials);
+}
+
+std::optional<Credentials> credentials_in(const Json& entry, const fs::path& file) {
+  if (auto token = text_member(entry, "identitytoken"); !token.empty()) return Credentials{"<token>", std::move(token)};
+  const auto pair = decode_base64(text_member(entry, "auth"));
+  if (!pair) throw Error(file.string() + " has an 'auth' value that is not base64");
+  const auto [user, password] = cut(*pair, ":");
+  Credentials credentials{std::string(user), std::string(password)};
+  if (pair->empty()) credentials = {text_member(entry, "username"), text_member(entry, "password")};
+  return credentials.secret.empty() ? std::nullopt : std::optional(credentials);
+}
+
+}  // namespace
+
+std::optional<Credentials> find_credentials(const Reference& reference) {
+  for (const auto& file : credential_files()) {
+    if (::access(file.c_str(), R_OK) != 0) continue;
+    const auto text = read_file(file);
+    if (trim(text).empty()) continue;
+    const Json config = parse_json(text, file.string());
+    const Json* own_helper = most_specific(member(config, "credHelpers"), reference);
+    const auto helper = own_helper != nullptr && own_helper->is_string() ? own_helper->get<std::string>()
+                                                                         : text_member(config, "credsStore");
+    auto credentials = helper.empty() ? std::nullopt : ask_helper(helper, reference);
+    const Json* entry = most_specific(member(config, "auths"), reference);
+    if (!credentials && entry != nullptr) credentials = credentials_in(*entry, file);
+    if (credentials) return credentials;
+  }
+  return std::nullopt;
+}
+
+HttpClient::Options tls_options(const std::string& registry) {
+  HttpClient::Options options;
+  for (const auto& base : {config_folder() / "containers", fs::path("/etc/containers"), fs::path("/etc/docker")}) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(base / "certs.d" / registry, absent)) {
+      const fs::path& file = entry.path();
+      if (::access(file.c_str(), R_OK) != 0) continue;
+      if (file.extension() == ".crt") options.extra_authorities += read_file(file) + "\n";
+      if (file.extension() == ".cert" && options.client_certificate.empty()) {
+        options.client_certificate = file;
+        options.client_key = fs::path(file).replace_extension(".key");
+      }
+    }
+  }
+  return options;
+}
+
+}  // namespace ainic

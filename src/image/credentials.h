@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/http.h"
+#include "image/reference.h"
+
+namespace ainic {
+
+struct Credentials {
+  std::string user, secret;
+
+  /// The secret is then exchanged for a token, not sent as a password.
+  bool is_refresh_token() const { return user == "<token>"; }
+};
+
+/// From Podman's and Docker's files and credential helpers. Empty means anonymous.
+std::optional<Credentials> find_credentials(const Reference& reference);
+
+/// With the authorities and client certificate of the registry's certs.d folders.
+HttpClient::Options tls_options(const std::string& registry);
+
+}  // namespace ainic

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/json_fwd.h"
+#include "base/process.h"
+#include "image/reference.h"
+
+namespace ainic {
+
+namespace media_type {
+inline constexpr const char* oci_index = "application/vnd.oci.image.index.v1+json";
+inline constexpr const char* oci_manifest = "application/vnd.oci.image.manifest.v1+json";
+inline constexpr const char* oci_config = "application/vnd.oci.image.config.v1+json";
+inline constexpr const char* oci_gzip_layer = "application/vnd.oci.image.layer.v1.tar+gzip";
+inline constexpr const char* docker_index = "application/vnd.docker.distribution.manifest.list.v2+json";
+inline constexpr const char* docker_manifest = "application/vnd.docker.distribution.manifest.v2+json";
+inline constexpr const char* docker_config = "application/vnd.docker.container.image.v1+json";
+inline constexpr const char* docker_gzip_layer = "application/vnd.docker.image.rootfs.diff.tar.gzip";
+}  // namespace media_type
+
+inline constexpr std::uint64_t largest_manifest = 16'000'000;
+
+struct Descriptor {
+  std::string media_type;
+  Digest digest;
+  std::uint64_t size = 0;
+
+  static Descriptor of(std::string media_type, std::string_view bytes);
+  static Descriptor from(const Json& json);
+  Json json() const;
+};
+
+/// A manifest, index or config. Digests are over bytes, so the bytes are what is kept.
+struct Document {
+  Descriptor descriptor;
+  std::string bytes;
+
+  /// A manifest or index, whose media type is taken from its own text.
+  static Document manifest(std::string bytes);
+  Json json() const;
+};
+
+/// Where an image's blobs come from.
+class Store {
+public:
+  virtual ~Store() = default;
+
+  /// The stream throws in place of its end unless it held the very bytes described.
+  SourcePtr open(const Descriptor& blob) const { return verified(open_unverified(blob), blob.digest, blob.size); }
+  Document read(const Descriptor& document) const;
+
+  virtual SourcePtr open_unverified(const Descriptor& blob) const = 0;
+
+  /// Short cuts for a destination: the repository that it might mount the blob from, the file that it might link to.
+  virtual std::optional<Reference> repository_of(const Descriptor& /*blob*/) const { return std::nullopt; }
+  virtual std::optional<fs::path> file_of(const Descriptor& /*blob*/) const { return std::nullopt; }
+};
+
+/// One platform's image. Nothing but its manifest and config has been fetched.
+struct Image {
+  std::shared_ptr<const Store> store;
+  Document manifest, config;
+  std::vector<Descriptor> layers;  ///< Bottom first.
+  std::string identity;            ///< The full name of its tag, comparable with `Destination::identity`.
+
+  Environment environment() const;
+};
+
+/// Follows indexes from `top` down to the first image for the platform, "OS/ARCHITECTURE[/VARIANT]".
+Image load_image(std::shared_ptr<const Store> store, Document top, const std::string& platform);
+
+/// Where an image can be written.
+class Destination {
+public:
+  virtual ~Destination() = default;
+
+  virtual std::string identity() const = 0;
+
+  /// Fails now, where it can, rather than after the work that comes before `write`.
+  virtual void check_writable() const = 0;
+
+  /// The tag is written last, so a failure leaves no part of an image under it.
+  virtual void write(const Image& image) = 0;
+};
+
+}  // namespace ainic

@@ -1,0 +1,147 @@
+#include "image/layer_scan.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/archive.h"
+#include "base/decompress.h"
+#include "base/error.h"
+#include "elf/outline.h"
+
+namespace ainic {
+namespace {
+
+using Kept = LayerRecord::Kept;
+
+constexpr std::uint64_t largest_kept_file = 16'000'000;
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+/// What inspecting and swapping read. Leaving a file out is never wrong, only slow when it is read after all.
+Kept what_to_keep(const TreePath& path, std::uint64_t size) {
+  const std::string& whole = path.str();
+  const auto name = path.name();
+  if (name.starts_with("librccl") && is_fabric_library(name)) return Kept::outline;
+  if (size > largest_kept_file) return Kept::nothing;
+  const bool is_ours = contains(name, "ionic") || contains(name, "ibverbs") || name.starts_with("rdma-core");
+  if (whole.starts_with("/var/lib/dpkg/")) {
+    const bool is_info = whole.starts_with("/var/lib/dpkg/info/");
+    return (is_info ? is_ours || name.ends_with(".list") : !name.ends_with("-old")) ? Kept::content : Kept::nothing;
+  }
+  const bool is_library = name.ends_with(".so") || contains(name, ".so.");
+  const bool is_needed_library =
+      is_library &&
+      (is_ours || starts_with_any(name, {"libc.", "libc-2", "ld-linux", "ld-2", "libnl-3", "libnl-route", "libpthread",
+                                         "libdl.", "libdl-2", "librt.", "librt-2", "libm.", "libm-2", "libgcc_s."}));
+  const bool is_setting = name == "os-release" || name.ends_with("rccl.conf") || contains(whole, "/libibverbs.d/") ||
+                          (is_ours && whole.starts_with("/etc/")) ||
+                          starts_with_any(whole, {"/etc/ld.so.", "/etc/apt/sources.list", "/etc/apt/preferences",
+                                                  "/etc/dpkg/dpkg.cfg", "/var/lib/apt/extended_states"});
+  return is_needed_library || is_setting ? Kept::content : Kept::nothing;
+}
+
+void index_entry(Entry entry, std::uint32_t ordinal, Source& content, LayerIndexWriter& index) {
+  using Action = LayerRecord::Action;
+  if (climbs_out(entry.name)) throw Error(fmt::format("the path {} climbs out of the image", entry.name));
+  if (entry.type == FileType::hard_link && climbs_out(entry.target)) {
+    throw Error(fmt::format("the hard link {} climbs out of the image, to {}", entry.name, entry.target));
+  }
+  const TreePath path(entry.name);
+  const auto name = path.name();
+  if (name == ".wh..wh..opq")
+    return index.add(path.parent(), {Action::make_opaque, {.type = FileType::directory}, ordinal});
+  if (path.is_root() || contains(path.str(), "/.wh..wh.")) return;  // The latter is aufs's own bookkeeping.
+  if (name.starts_with(".wh.")) {
+    const auto hidden = name.substr(4);
+    if (hidden.empty() || hidden == "." || hidden == "..")
+      throw Error(fmt::format("the whiteout {} names nothing", entry.name));
+    return index.add(path.parent() / hidden, {Action::remove_lower, {}, ordinal});
+  }
+  const Kept kept = entry.type == FileType::file ? what_to_keep(path, entry.size) : Kept::nothing;
+  const std::string bytes = kept == Kept::content   ? read_all(content, largest_kept_file, entry.name)
+                            : kept == Kept::outline ? outline_library(content)
+                                                    : std::string();
+  index.add(path, {Action::put, std::move(entry), ordinal, kept, bytes});
+}
+
+void scan_layer(SourcePtr blob, LayerIndexWriter& index) {
+  const SourcePtr tar = decompress(std::move(blob));
+  ArchiveReader reader(*tar, ArchiveFormat::tar);
+  for (std::uint32_t ordinal = 0; auto entry = reader.next(); ++ordinal) {
+    index_entry(std::move(*entry), ordinal, reader.content(), index);
+  }
+  drain(*tar);
+}
+
+fs::path index_path(const Descriptor& layer) {
+  return cache_directory() / fmt::format("layers-{}", layer_index_version) / layer.digest.hex();
+}
+
+std::shared_ptr<const LayerIndex> write_index(int fd, const std::string& name,
+                                              const std::function<void(LayerIndexWriter&)>& fill) {
+  LayerIndexWriter writer(fd, name);
+  fill(writer);
+  writer.finish();
+  auto index = LayerIndex::open(fd);
+  if (!index) throw Error(name + " does not read back as it was written");
+  return index;
+}
+
+class LayerEntrySource : public Source {
+public:
+  LayerEntrySource(SourcePtr blob, std::uint32_t ordinal)
+      : tar_(decompress(std::move(blob))), reader_(*tar_, ArchiveFormat::tar) {
+    for (std::uint64_t i = 0; i <= ordinal; ++i) {
+      if (!reader_.next()) throw Error("a layer has fewer entries than its index");
+    }
+  }
+
+  std::string_view next() override {
+    const auto bytes = reader_.content().next();
+    if (bytes.empty()) drain(*tar_);
+    return bytes;
+  }
+
+private:
+  SourcePtr tar_;
+  ArchiveReader reader_;
+};
+
+}  // namespace
+
+std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer) {
+  const Fd fd(::open(index_path(layer).c_str(), O_RDONLY | O_CLOEXEC));
+  return fd ? LayerIndex::open(fd.get()) : nullptr;
+}
+
+std::shared_ptr<const LayerIndex> transient_index(const std::function<void(LayerIndexWriter&)>& fill) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
+  if (!file) throw os_error("cannot make a temporary file");
+  return write_index(::fileno(file.get()), "a temporary index", fill);
+}
+
+std::shared_ptr<const LayerIndex> index_layer(const Store& store, const Descriptor& layer,
+                                              const std::function<SourcePtr(SourcePtr)>& wrap) try {
+  const auto fill = [&](LayerIndexWriter& writer) { scan_layer(wrap(store.open(layer)), writer); };
+  const auto path = index_path(layer);
+  if (!prepare_cache_folder(path.parent_path())) return transient_index(fill);
+  AtomicFile file(path);
+  auto index = write_index(file.fd(), path.string(), fill);
+  // Another run may have been quicker. Its file stays: over NFS, replacing it would pull it from under its readers.
+  if (auto other = cached_index(layer)) return other;
+  file.commit();
+  return index;
+} catch (const Error& error) {
+  throw error.within("layer " + layer.digest.str());
+}
+
+SourcePtr open_layer_entry(const Store& store, const Descriptor& layer, std::uint32_t ordinal) {
+  return std::make_unique<LayerEntrySource>(store.open(layer), ordinal);
+}
+
+}  // namespace ainic
