@@ -148,7 +148,7 @@ void TarWriter::check(long status) const {
   if (status < 0) throw Error("cannot write a tar archive: " + text_or_empty(archive_error_string(archive_.get())));
 }
 
-void TarWriter::add(const Entry& entry, Source& content) {
+void TarWriter::start(const Entry& entry) {
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> header(archive_entry_new(), archive_entry_free);
   const bool is_directory = entry.type == FileType::directory, is_symlink = entry.type == FileType::symlink;
   archive_entry_set_pathname(header.get(), entry.name.c_str());
@@ -161,9 +161,17 @@ void TarWriter::add(const Entry& entry, Source& content) {
   if (is_symlink) archive_entry_set_symlink(header.get(), entry.target.c_str());
   if (entry.type == FileType::hard_link) archive_entry_set_hardlink(header.get(), entry.target.c_str());
   check(archive_write_header(archive_.get(), header.get()));
+}
+
+void TarWriter::append(std::string_view content) {
+  check(archive_write_data(archive_.get(), content.data(), content.size()));
+}
+
+void TarWriter::add(const Entry& entry, Source& content) {
+  start(entry);
   std::uint64_t written = 0;
   for (auto bytes = content.next(); !bytes.empty(); bytes = content.next()) {
-    check(archive_write_data(archive_.get(), bytes.data(), bytes.size()));
+    append(bytes);
     written += bytes.size();
   }
   if (entry.type == FileType::file && written != entry.size) throw Error(entry.name + " is not of its stated size");

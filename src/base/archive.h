@@ -67,6 +67,9 @@ public:
   /// A file's content must be `entry.size` bytes long.
   void add(const Entry& entry, Source& content);
   void add(Entry entry, std::string_view content = {});
+  /// As `add`, for a caller that hands over the content piece by piece.
+  void start(const Entry& entry);
+  void append(std::string_view content);
   void finish();
 
 private:

@@ -64,6 +64,26 @@ private:
   std::string found_;
 };
 
+class HashedSource : public Source {
+public:
+  HashedSource(SourcePtr input, std::optional<Digest>& result) : input_(std::move(input)), result_(result) {}
+
+  std::string_view next() override {
+    const auto bytes = input_->next();
+    if (!bytes.empty()) {
+      hasher_.add(bytes);
+    } else if (!result_) {
+      result_ = Digest("sha256:" + hasher_.hex());
+    }
+    return bytes;
+  }
+
+private:
+  SourcePtr input_;
+  std::optional<Digest>& result_;
+  Hasher hasher_{"sha256"};
+};
+
 }  // namespace
 
 std::string hash_hex(std::string_view algorithm, Source& source) {
@@ -87,6 +107,10 @@ Digest Digest::of(std::string_view bytes) { return Digest("sha256:" + sha256_hex
 
 SourcePtr verified(SourcePtr input, Digest digest, std::optional<std::uint64_t> size) {
   return std::make_unique<VerifiedSource>(std::move(input), std::move(digest), size);
+}
+
+SourcePtr hashed(SourcePtr input, std::optional<Digest>& result) {
+  return std::make_unique<HashedSource>(std::move(input), result);
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {

@@ -35,6 +35,9 @@ private:
 /// Passes `input` on, and throws in place of the end when the bytes are not the ones named.
 SourcePtr verified(SourcePtr input, Digest digest, std::optional<std::uint64_t> size);
 
+/// Passes `input` on, and sets `result` to its SHA-256 digest at its end. `result` must outlive the source.
+SourcePtr hashed(SourcePtr input, std::optional<Digest>& result);
+
 /// Empty when the text is not base64.
 std::optional<std::string> decode_base64(std::string_view text);
 std::string encode_base64(std::string_view bytes);

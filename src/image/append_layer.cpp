@@ -6,6 +6,7 @@
 #include "base/decompress.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "image/contents.h"
 
 namespace ainic {
 namespace {
@@ -29,6 +30,14 @@ public:
   }
   std::optional<fs::path> file_of(const Descriptor& blob) const override {
     return is_own(blob) ? std::nullopt : base_->file_of(blob);
+  }
+
+  bool holds(const Descriptor& blob) const override { return is_own(blob) || base_->holds(blob); }
+  std::optional<std::uint64_t> position_of(const Descriptor& blob) const override {
+    return is_own(blob) ? std::nullopt : base_->position_of(blob);
+  }
+  std::shared_ptr<const LayerIndex> own_index(const Descriptor& layer) const override {
+    return is_own(layer) ? nullptr : base_->own_index(layer);
   }
 
 private:
@@ -103,6 +112,7 @@ Image append_layer(const Image& base, const std::string& archive, const LayerNot
   }
   Image image{store, store->add(manifest_type, dump_json(manifest)), std::move(config), base.layers};
   image.layers.push_back(layer.descriptor);
+  image.indexes = indexes_with(base, image.manifest.descriptor);
   return image;
 } catch (const Json::exception& error) {
   throw Error(std::string("the image's config or manifest is malformed: ") + error.what());

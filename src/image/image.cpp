@@ -31,11 +31,11 @@ public:
     for (const auto& entry : member(index, "manifests")) {
       const auto type = text_member(entry, "mediaType"), platform = platform_of(entry);
       const bool is_attestation = !text_member(member(entry, "annotations"), "vnd.docker.reference.type").empty();
-      const bool is_image = type == media_type::oci_manifest || type == media_type::docker_manifest;
-      if (is_attestation || (!is_image && !is_index_type(type))) continue;
+      if (is_attestation || !is_manifest_type(type)) continue;
       if (!platform.empty() && platform != platform_ && !platform.starts_with(platform_ + "/")) {
         others.push_back(platform);
       } else if (auto found = in(store_.read(Descriptor::from(entry)))) {
+        indexes.push_back(std::move(document));
         return found;
       }
     }
@@ -43,6 +43,7 @@ public:
   }
 
   Strings others;
+  std::vector<Document> indexes;
 
 private:
   const Store& store_;
@@ -51,6 +52,10 @@ private:
 };
 
 }  // namespace
+
+bool is_manifest_type(std::string_view type) {
+  return type == media_type::oci_manifest || type == media_type::docker_manifest || is_index_type(type);
+}
 
 Descriptor Descriptor::of(std::string media_type, std::string_view bytes) {
   return {std::move(media_type), Digest::of(bytes), bytes.size()};
@@ -104,6 +109,7 @@ Image load_image(std::shared_ptr<const Store> store, Document top, const std::st
   }
   Document config = store->read(Descriptor::from(json["config"]));
   Image image{std::move(store), std::move(*manifest), std::move(config)};
+  image.indexes = std::move(search.indexes);
   for (const auto& layer : member(json, "layers")) image.layers.push_back(Descriptor::from(layer));
   if (image.layers.size() > most_layers) throw Error(fmt::format("it has more than {} layers", most_layers));
   const auto listed = member(member(image.config.json(), "rootfs"), "diff_ids").size();

@@ -24,6 +24,9 @@ inline constexpr const char* docker_config = "application/vnd.docker.container.i
 inline constexpr const char* docker_gzip_layer = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 }  // namespace media_type
 
+/// That of a manifest or of an index.
+bool is_manifest_type(std::string_view type);
+
 inline constexpr std::uint64_t largest_manifest = 16'000'000;
 
 struct Descriptor {
@@ -46,6 +49,8 @@ struct Document {
   Json json() const;
 };
 
+class LayerIndex;
+
 /// Where an image's blobs come from.
 class Store {
 public:
@@ -60,6 +65,13 @@ public:
   /// Short cuts for a destination: the repository that it might mount the blob from, the file that it might link to.
   virtual std::optional<Reference> repository_of(const Descriptor& /*blob*/) const { return std::nullopt; }
   virtual std::optional<fs::path> file_of(const Descriptor& /*blob*/) const { return std::nullopt; }
+
+  /// False when the blob is known to be missing, as those of other platforms may be.
+  virtual bool holds(const Descriptor& /*blob*/) const { return true; }
+  /// From a store that is one stream, and has to start over to go back.
+  virtual std::optional<std::uint64_t> position_of(const Descriptor& /*blob*/) const { return std::nullopt; }
+  /// From a store that has a quicker way to a layer's index than streaming the layer.
+  virtual std::shared_ptr<const LayerIndex> own_index(const Descriptor& /*layer*/) const { return nullptr; }
 };
 
 /// One platform's image. Nothing but its manifest and config has been fetched.
@@ -69,6 +81,10 @@ struct Image {
   std::vector<Descriptor> layers;  ///< Bottom first.
   std::string identity;            ///< The full name of its tag, comparable with `Destination::identity`.
 
+  std::vector<Document> indexes;  ///< Those that lead to the manifest, innermost first.
+
+  /// What its tag names.
+  const Document& top() const { return indexes.empty() ? manifest : indexes.back(); }
   Environment environment() const;
 };
 

@@ -59,6 +59,8 @@ public:
   std::vector<std::string_view> implied_directories() const;
   std::vector<std::string_view> fabric_libraries() const;
 
+  std::string_view bytes() const { return bytes_; }
+
 private:
   explicit LayerIndex(std::string_view bytes);
   LayerRecord record_at_position(std::uint32_t position) const;

@@ -69,17 +69,8 @@ void index_entry(Entry entry, std::uint32_t ordinal, Source& content, LayerIndex
   index.add(path, {Action::put, std::move(entry), ordinal, kept, bytes});
 }
 
-void scan_layer(SourcePtr blob, LayerIndexWriter& index) {
-  const SourcePtr tar = decompress(std::move(blob));
-  ArchiveReader reader(*tar, ArchiveFormat::tar);
-  for (std::uint32_t ordinal = 0; auto entry = reader.next(); ++ordinal) {
-    index_entry(std::move(*entry), ordinal, reader.content(), index);
-  }
-  drain(*tar);
-}
-
-fs::path index_path(const Descriptor& layer) {
-  return cache_directory() / fmt::format("layers-{}", layer_index_version) / layer.digest.hex();
+fs::path index_path(const std::string& name) {
+  return cache_directory() / fmt::format("layers-{}", layer_index_version) / name;
 }
 
 std::shared_ptr<const LayerIndex> write_index(int fd, const std::string& name,
@@ -114,8 +105,19 @@ private:
 
 }  // namespace
 
-std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer) {
-  const Fd fd(::open(index_path(layer).c_str(), O_RDONLY | O_CLOEXEC));
+void scan_layer(SourcePtr blob, LayerIndexWriter& index) {
+  const SourcePtr tar = decompress(std::move(blob));
+  ArchiveReader reader(*tar, ArchiveFormat::tar);
+  for (std::uint32_t ordinal = 0; auto entry = reader.next(); ++ordinal) {
+    index_entry(std::move(*entry), ordinal, reader.content(), index);
+  }
+  drain(*tar);
+}
+
+std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer) { return cached_index(layer.digest.hex()); }
+
+std::shared_ptr<const LayerIndex> cached_index(const std::string& name) {
+  const Fd fd(::open(index_path(name).c_str(), O_RDONLY | O_CLOEXEC));
   return fd ? LayerIndex::open(fd.get()) : nullptr;
 }
 
@@ -125,17 +127,28 @@ std::shared_ptr<const LayerIndex> transient_index(const std::function<void(Layer
   return write_index(::fileno(file.get()), "a temporary index", fill);
 }
 
-std::shared_ptr<const LayerIndex> index_layer(const Store& store, const Descriptor& layer,
-                                              const std::function<SourcePtr(SourcePtr)>& wrap) try {
-  const auto fill = [&](LayerIndexWriter& writer) { scan_layer(wrap(store.open(layer)), writer); };
-  const auto path = index_path(layer);
+std::shared_ptr<const LayerIndex> cache_index(const std::string& name,
+                                              const std::function<void(LayerIndexWriter&)>& fill) {
+  const auto path = index_path(name);
   if (!prepare_cache_folder(path.parent_path())) return transient_index(fill);
   AtomicFile file(path);
   auto index = write_index(file.fd(), path.string(), fill);
   // Another run may have been quicker. Its file stays: over NFS, replacing it would pull it from under its readers.
-  if (auto other = cached_index(layer)) return other;
+  if (auto other = cached_index(name)) return other;
   file.commit();
   return index;
+}
+
+void copy_to_cache(const std::string& name, const LayerIndex& index) {
+  const auto path = index_path(name);
+  if (prepare_cache_folder(path.parent_path()) && !cached_index(name)) write_file(path, index.bytes());
+}
+
+std::shared_ptr<const LayerIndex> index_layer(const Store& store, const Descriptor& layer,
+                                              const std::function<SourcePtr(SourcePtr)>& wrap) try {
+  if (auto index = store.own_index(layer)) return index;
+  const auto fill = [&](LayerIndexWriter& writer) { scan_layer(wrap(store.open(layer)), writer); };
+  return cache_index(layer.digest.hex(), fill);
 } catch (const Error& error) {
   throw error.within("layer " + layer.digest.str());
 }

@@ -9,8 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/parallel.h"
-#include "base/progress.h"
+#include "image/contents.h"
 
 namespace ainic {
 namespace {
@@ -44,6 +43,8 @@ public:
     return file_source(blob_path(directory_, blob.digest));
   }
   std::optional<fs::path> file_of(const Descriptor& blob) const override { return blob_path(directory_, blob.digest); }
+
+  bool holds(const Descriptor& blob) const override { return fs::exists(blob_path(directory_, blob.digest)); }
 
 private:
   fs::path directory_;
@@ -85,7 +86,7 @@ public:
     try {
       Json index = has_index() ? read_layout_index(directory_) : Json{{"schemaVersion", 2}};
       write_blobs(image);
-      write_tag(std::move(index), image.manifest.descriptor);
+      write_tag(std::move(index), image.top().descriptor);
     } catch (...) {
       undo();
       throw;
@@ -96,23 +97,19 @@ private:
   bool has_index() const { return fs::exists(directory_ / "index.json"); }
 
   void write_blobs(const Image& image) const {
-    std::vector<Descriptor> missing = image.layers;
-    missing.push_back(image.config.descriptor);
-    missing.push_back(image.manifest.descriptor);
-    std::erase_if(missing, [&](const Descriptor& blob) {
+    const auto is_present = [&](const Descriptor& blob) {
       std::error_code absent;
       return fs::file_size(blob_path(directory_, blob.digest), absent) == blob.size;
-    });
-    std::uint64_t total = 0;
-    for (const auto& blob : missing) total += blob.size;
-    Progress progress("writing the image", total);
-    parallel_for(missing.size(), 4, [&](std::size_t i) {
-      try {
-        write_blob(*image.store, missing[i], progress);
-      } catch (const Error& error) {
-        throw error.within("blob " + missing[i].digest.str());
-      }
-    });
+    };
+    Contents contents = contents_of(image);
+    std::erase_if(contents.blobs, is_present);
+    copy_blobs(*image.store, contents.blobs, "writing",
+               [&](const Descriptor& blob, Progress& progress) { write_blob(*image.store, blob, progress); });
+    for (const auto& [descriptor, bytes] : contents.manifests) {
+      const auto path = blob_path(directory_, descriptor.digest);
+      fs::create_directories(path.parent_path());
+      if (!is_present(descriptor)) write_file(path, bytes);
+    }
   }
 
   void write_blob(const Store& store, const Descriptor& blob, Progress& progress) const {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
-#include "base/parallel.h"
-#include "base/progress.h"
+#include "image/contents.h"
 #include "image/registry_session.h"
 
 namespace ainic {
@@ -63,21 +63,13 @@ public:
   }
 
   void write(const Image& image) override {
-    std::vector<Descriptor> blobs = image.layers;
-    blobs.push_back(image.config.descriptor);
-    std::uint64_t total = 0;
-    for (const auto& blob : blobs) total += blob.size;
-    Progress progress("pushing", total);
-    parallel_for(blobs.size(), 4, [&](std::size_t i) {
-      if (std::ranges::find(blobs, blobs[i].digest, &Descriptor::digest) != blobs.begin() + static_cast<long>(i))
-        return;
-      try {
-        push_blob(*image.store, blobs[i], progress);
-      } catch (const Error& error) {
-        throw error.within("cannot push blob " + blobs[i].digest.str());
-      }
-    });
-    push_manifest(image.manifest, session_.reference().tag);
+    const Contents contents = contents_of(image);
+    copy_blobs(*image.store, contents.blobs, "pushing",
+               [&](const Descriptor& blob, Progress& progress) { push_blob(*image.store, blob, progress); });
+    for (const auto& manifest : std::span(contents.manifests).first(contents.manifests.size() - 1)) {
+      push_manifest(manifest, manifest.descriptor.digest.str());
+    }
+    push_manifest(image.top(), session_.reference().tag);
   }
 
 private:
