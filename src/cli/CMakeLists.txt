@@ -3,6 +3,7 @@ add_executable(ainic ${sources})
 target_link_libraries(ainic PRIVATE
   CLI11::CLI11
   ainic_host
+  ainic_log
   ainic_report
   ainic_tree
 )

@@ -1,0 +1,176 @@
+#include "log/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "log/causes.h"
+
+namespace ainic {
+namespace {
+
+/// The first finding is the cause. Others that could be one are real faults too, but echoes of it are not repeated.
+void add_findings(Diagnosis& diagnosis, const std::vector<Explanation>& explanations) {
+  for (const auto& explanation : explanations) {
+    const bool first = diagnosis.findings.empty();
+    if (first) diagnosis.cause = explanation.sign->cause;
+    if (!first && explanation.sign->cause == Cause::other) continue;
+    diagnosis.findings.push_back(explanation.finding(name_of(explanation.sign->cause), Severity::error));
+  }
+}
+
+void add_undecided(Diagnosis& diagnosis, Cause cause, std::optional<Witness> witness = {}) {
+  Explanation explanation{&sign_for(Clue::derived, cause)};
+  if (witness) explanation.add({*witness});
+  diagnosis.transport = Transport::unknown;
+  diagnosis.cause = cause;
+  diagnosis.findings.push_back(explanation.finding(name_of(cause), Severity::warning));
+  diagnosis.findings.back().undecided = true;
+}
+
+void decide(const JobFacts& job, const JobProcesses& processes, const NodeNames& names, Diagnosis& diagnosis) {
+  const auto any = [&](auto member) { return std::ranges::any_of(processes.all(), member); };
+  const bool socket = any(&JobProcess::socket), rdma = any(&JobProcess::rdma);
+  if (auto failures = explain_failures(processes, names); !failures.empty()) {
+    diagnosis.transport = Transport::failed;
+    std::ranges::move(explain_lack_of_rdma(processes, names, true), std::back_inserter(failures));
+    std::ranges::stable_sort(failures, {}, [](const Explanation& explanation) { return explanation.sign->cause; });
+    add_findings(diagnosis, failures);
+    // The cause may lie well before the failure, which is then worth a line too.
+    const auto end = std::ranges::find(failures, Cause::other, [](const auto& failure) { return failure.sign->cause; });
+    if (diagnosis.cause >= Cause::ib_disabled && end != failures.end() && end != failures.begin()) {
+      diagnosis.findings[0].evidence.push_back(end->evidence.at(0).cite());
+    }
+  } else if (socket) {
+    diagnosis.transport = rdma ? Transport::mixed : Transport::socket;
+    add_findings(diagnosis, explain_lack_of_rdma(processes, names, false));
+  } else if (const auto odd = std::ranges::find_if(processes.all(), &JobProcess::unfamiliar);
+             odd != processes.all().end()) {
+    add_undecided(diagnosis, Cause::other, odd->witness(Clue::selection, odd->unfamiliar->network));
+  } else if (rdma) {
+    diagnosis.transport = Transport::rdma;
+    add_findings(diagnosis, explain_poor_rdma(processes, names));
+  } else if (!processes.spans_nodes() && (processes.has_local_communicator() || any(&JobProcess::local))) {
+    diagnosis.transport = Transport::single_node;
+  } else {
+    add_undecided(diagnosis,
+                  std::ranges::any_of(job.files, &LogFile::has_info) ? Cause::truncated : Cause::low_verbosity);
+    if (std::ranges::none_of(job.files, &LogFile::bytes)) diagnosis.findings[0].message = "the log is empty";
+  }
+}
+
+void count_ranks(const JobProcesses& processes, Diagnosis& diagnosis) {
+  std::size_t choosers = 0;
+  for (const auto& process : processes.all()) {
+    diagnosis.ranks = std::max<std::size_t>(diagnosis.ranks, process.writer->largest_size);
+    choosers += !process.writer->uses.empty();
+  }
+  std::vector<std::uint32_t> ranks;
+  for (const auto& process : processes.all()) {
+    if (process.writer->largest_size != diagnosis.ranks || process.writer->uses.empty()) continue;
+    ranks.insert(ranks.end(), process.writer->ranks.begin(), process.writer->ranks.end());
+  }
+  std::ranges::sort(ranks);
+  diagnosis.ranks_seen = ranks.empty() ? choosers : ranks.size() - std::ranges::unique(ranks).size();
+}
+
+/// What does not decide the verdict, but should be known beside it.
+Findings side_findings(const JobProcesses& processes, const NodeNames& names, const Diagnosis& diagnosis) {
+  Findings findings;
+  const auto add = [&](const char* id, Severity severity, std::initializer_list<Clue> clues) {
+    for (const auto& explanation : explain_sightings(processes, names, clues)) {
+      findings.push_back(explanation.finding(id, severity));
+    }
+  };
+  if (diagnosis.transport != Transport::failed) {
+    add("rccl-warning", Severity::note, {Clue::warning});
+    add("degraded", Severity::warning, {Clue::caution});
+  }
+  const bool explained = diagnosis.transport != Transport::rdma && diagnosis.transport != Transport::unknown;
+  if (!explained) add("devices-refused", Severity::warning, {Clue::reason});
+  if (const auto kill = processes.find([](const Sighting& seen) { return seen.sign->clue == Clue::killed; })) {
+    findings.push_back({"cancelled", Severity::note, "the scheduler ended the job", {kill->cite()}});
+  }
+  return findings;
+}
+
+/// What the log leaves open.
+Findings gaps_in_evidence(const JobFacts& job, const JobProcesses& processes, const Diagnosis& diagnosis) {
+  Findings findings;
+  const auto note = [&](const char* id, std::string message, std::string fix = {}) {
+    findings.push_back({id, Severity::note, std::move(message), {}, std::move(fix)});
+  };
+  const bool rdma = diagnosis.transport == Transport::rdma;
+  if (diagnosis.ranks_seen > 0 && diagnosis.ranks_seen < diagnosis.ranks && rdma) {
+    note("partial-log", fmt::format("the log shows {} of {} ranks, and the verdict is for those alone",
+                                    diagnosis.ranks_seen, diagnosis.ranks));
+  }
+  if (std::ranges::any_of(job.files, &LogFile::deduplicated)) {
+    note("lines-dropped", "the launcher dropped lines that it took for repeats", "export RAY_DEDUP_LOGS=0");
+  }
+  if (diagnosis.transport == Transport::socket && !processes.spans_nodes()) {
+    note("nodes-unknown", "no line gives nNodes for these ranks; if the job runs on one node, Socket does no harm");
+  }
+  const auto has_channels = [](const NodeGroup& group) { return !group.traits.gpu_direct.empty(); };
+  if (rdma && std::ranges::none_of(diagnosis.groups, has_channels)) {
+    note("no-channels", "RDMA was chosen, but the log shows no connection over it, and so not GPUDirect either");
+    if (const auto off = processes.find([](const Sighting& seen) { return seen.sign->cause == Cause::no_gdr; })) {
+      findings.back() = {"no-channels",
+                         Severity::warning,
+                         findings.back().message,
+                         {off->cite()},
+                         std::string(sign_for(Clue::derived, Cause::no_gdr).fix)};
+    }
+  }
+  Finding unread{.id = "unreadable", .severity = Severity::warning, .undecided = true};
+  std::size_t unread_count = 0;
+  for (const auto& file : job.files) {
+    if (file.problem.empty() || file.binary || ++unread_count > 3) continue;
+    unread.evidence.push_back(contains(file.problem, file.name) ? file.problem : file.name + ": " + file.problem);
+  }
+  unread.message = fmt::format("{} could not be read to the end, and may hide a fault", count_of(unread_count, "file"));
+  if (unread_count > 0) findings.push_back(std::move(unread));
+  return findings;
+}
+
+/// Ranks can talk only over the same backend, and only some backends know the AINIC.
+Findings backend_findings(const Diagnosis& diagnosis) {
+  if (diagnosis.transport != Transport::rdma) return {};
+  std::set<std::string> networks;
+  for (const auto& group : diagnosis.groups)
+    networks.insert(group.traits.networks.begin(), group.traits.networks.end());
+  if (networks.size() > 1) {
+    return {{"networks-differ",
+             Severity::warning,
+             "ranks chose different RDMA backends: " + some_of({networks.begin(), networks.end()}),
+             {},
+             "ainic env IMAGE --check  # on a node of each kind"}};
+  }
+  if (!networks.contains("IB") || diagnosis.cause == Cause::wrong_nic) return {};
+  return {{"generic-backend",
+           Severity::note,
+           "IB is RCCL's generic verbs backend: RDMA, without the AINIC optimisations",
+           {},
+           "ainic env IMAGE  # says whether this build has an AINIC backend, and how to get it"}};
+}
+
+}  // namespace
+
+Diagnosis diagnose(const JobFacts& job) {
+  const JobProcesses processes(job);
+  const NodeNames names(processes);
+  Diagnosis diagnosis{.groups = group_nodes(processes, names)};
+  count_ranks(processes, diagnosis);
+  if (const auto version = processes.find([](const Sighting& seen) { return seen.sign->clue == Clue::version; })) {
+    diagnosis.version = *version->sighting->value;
+  }
+  decide(job, processes, names, diagnosis);
+  append(diagnosis.findings, side_findings(processes, names, diagnosis));
+  append(diagnosis.findings, backend_findings(diagnosis));
+  append(diagnosis.findings, gaps_in_evidence(job, processes, diagnosis));
+  return diagnosis;
+}
+
+}  // namespace ainic

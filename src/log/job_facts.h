@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "log/signs.h"
+
+namespace ainic {
+
+/// A piece of a log, kept once however many ranks print it. Equal texts have equal addresses.
+using LogText = const std::string*;
+
+/// Holds what is kept of a job's logs within fixed limits, for any number of threads.
+class LogMemory {
+public:
+  /// With '?' for what is not printable ASCII. Throws past the limit.
+  LogText keep(std::string_view text);
+  /// The same for a line that is only shown. Past the limit it is empty, and file and line number must do.
+  LogText quote(std::string_view line);
+  /// Throws past the limit.
+  void count_writer();
+
+private:
+  LogText insert(std::string_view text, std::size_t limit);
+
+  std::mutex mutex_;
+  std::unordered_set<std::string> texts_;
+  std::size_t bytes_ = 0, writers_ = 0;
+};
+
+/// The first line of one writer that shows a sign with a value.
+struct Sighting {
+  const Sign* sign;
+  std::uint64_t line;
+  LogText quote, value;
+};
+
+/// What one process did with one network.
+struct NetworkUse {
+  LogText network;
+  std::uint64_t devices = 0;                        ///< A bit for each device number in its channels.
+  bool within_node = false, between_nodes = false;  ///< By the `nNodes` of its communicators.
+  bool unsettled = false;                           ///< Chosen for a communicator whose `nNodes` is still to come.
+  bool direct = false, staged = false;              ///< It has channels with GPUDirect, and without.
+};
+
+/// An RCCL process, or, with no name, all the other lines under one launcher's label.
+struct LogWriter {
+  LogText label, process;        ///< `process` is HOST:PID, or empty.
+  LogText address = nullptr;     ///< Of its bootstrap interface.
+  std::vector<NetworkUse> uses;  ///< The latest choice is last.
+  std::vector<Sighting> sightings;
+  std::vector<std::uint32_t> ranks;  ///< In its largest communicator.
+  std::uint32_t largest_size = 0, latest_size = 0;
+
+  std::string_view host() const { return std::string_view(*process).substr(0, process->rfind(':')); }
+  const Sighting* find(Clue clue) const;
+};
+
+struct LogFile {
+  std::string name;
+  std::vector<LogWriter> writers;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> communicators;  ///< Each `nRanks` and `nNodes` seen together.
+  std::uint64_t bytes = 0;
+  std::string problem;  ///< Why it could not be read to its end.
+  bool has_info = false, binary = false;
+  bool deduplicated = false;  ///< The launcher dropped lines that other ranks had printed too.
+};
+
+struct JobFacts {
+  std::unique_ptr<LogMemory> memory = std::make_unique<LogMemory>();
+  std::deque<LogFile> files;
+};
+
+}  // namespace ainic

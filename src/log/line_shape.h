@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ainic {
+
+enum class LineLevel : std::uint8_t { info, warning };
+
+/// `[TIME ]HOST:PID:TID [GPU] [FILE:LINE ]NCCL INFO `, taken apart.
+struct LineHeader {
+  LineLevel level;
+  std::string_view before;   ///< Launchers' prefixes, a time, or the end of something else that was printed.
+  std::string_view process;  ///< HOST:PID. Empty where it was taken out of the log.
+  std::size_t message;       ///< Where the message starts.
+  bool names_gpu;
+};
+
+/// The last header that ends within `head`. A time can be any text, so it is read from right to left.
+std::optional<LineHeader> last_header(std::string_view head);
+
+/// What follows the prefixes of srun, mpirun, torchrun, Ray, kubectl and Compose, and any time stamps among them.
+/// Each prefix that tells one writer from another is appended to `label`, with a '|' after it.
+std::string_view skip_launcher_prefixes(std::string_view line, std::string& label);
+
+/// Without a terminal's colour and cursor sequences.
+std::string without_escapes(std::string_view text);
+
+/// The number that `text` starts with, which is then removed from it.
+std::optional<std::uint32_t> take_number(std::string_view& text);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Of a host, a device or a network.
+inline bool is_name_character(char c) {
+  return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '-' || c == '_' || c == '.';
+}
+
+}  // namespace ainic

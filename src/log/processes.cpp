@@ -1,0 +1,138 @@
+#include "log/processes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "log/names.h"
+
+namespace ainic {
+namespace {
+
+/// A label, and then each shorter one that nests it, down to none.
+std::vector<std::string_view> nesting_labels(std::string_view label) {
+  std::vector<std::string_view> labels{label};
+  while (!label.empty()) {
+    label.remove_suffix(1);
+    labels.push_back(label = label.substr(0, label.rfind('|') + 1));
+  }
+  return labels;
+}
+
+}  // namespace
+
+std::string Witness::cite() const {
+  const std::string& process = *writer->process;
+  return fmt::format("{}:{}: {}{}", file->name, sighting->line, process.empty() ? "" : process + " ", *sighting->quote);
+}
+
+std::optional<Witness> JobProcess::witness(Clue clue, LogText value) const {
+  for (const auto& sighting : writer->sightings) {
+    if (sighting.sign->clue == clue && (value == nullptr || sighting.value == value)) {
+      return Witness{file, writer, &sighting};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> JobProcess::devices() const {
+  // A second backend may list them again, or find none where the first found some.
+  for (const auto& sighting : writer->sightings) {
+    if (sighting.sign->clue != Clue::device_list) continue;
+    if (auto names = devices_in_list(*sighting.value); !names.empty()) return names;
+  }
+  return {};
+}
+
+JobProcesses::JobProcesses(const JobFacts& job) {
+  std::size_t writers = 0;
+  for (const auto& file : job.files) {
+    writers += file.writers.size();
+    for (const auto& [size, nodes] : file.communicators) (nodes > 1 ? spanning_sizes_ : local_sizes_).insert(size);
+  }
+  processes_.reserve(writers);
+  for (const auto& file : job.files) {
+    for (const auto& writer : file.writers) {
+      JobProcess& process = processes_.emplace_back(JobProcess{&file, &writer});
+      for (const auto& use : writer.uses) {
+        if (!is_between_nodes(writer, use)) continue;
+        const NetworkKind kind = kind_of_network(*use.network);
+        const bool rdma = kind == NetworkKind::rdma || (kind == NetworkKind::unfamiliar && use.direct);
+        (kind == NetworkKind::socket ? process.socket : rdma ? process.rdma : process.unfamiliar) = &use;
+      }
+      process.local = !writer.uses.empty() && !process.between_nodes();
+    }
+  }
+  index_unnamed();
+}
+
+bool JobProcesses::is_between_nodes(const LogWriter& writer, const NetworkUse& use) const {
+  if (use.between_nodes) return true;
+  if (use.within_node && !use.unsettled) return false;
+  // Its own nNodes line was dropped, or never came. Other ranks' communicators of the same size stand in.
+  const std::uint32_t size = writer.latest_size;
+  if (size > 0) return size > 1 && (spanning_sizes_.contains(size) || !local_sizes_.contains(size));
+  if (use.within_node) return false;
+  return use.direct || use.staged || spans_nodes() || !has_local_communicator();
+}
+
+void JobProcesses::index_unnamed() {
+  const auto is_unnamed = [](const JobProcess& process) { return process.writer->process->empty(); };
+  std::set<const LogFile*> files;
+  for (const auto& process : processes_) {
+    if (is_unnamed(process)) files.insert(process.file);
+  }
+  std::set<std::pair<const LogFile*, std::string_view>> claimed;
+  for (const auto& process : processes_) {
+    if (is_unnamed(process) || files.empty()) continue;
+    for (const auto label : nesting_labels(*process.writer->label)) {
+      claimed.emplace(nullptr, label);
+      if (files.contains(process.file)) claimed.emplace(process.file, label);
+    }
+  }
+  std::set<std::tuple<const void*, const Sign*, LogText>> seen;
+  for (const auto& process : processes_) {
+    if (!is_unnamed(process)) continue;
+    std::pair<const LogFile*, std::string_view> key{process.file, *process.writer->label};
+    if (!claimed.contains(key)) key.first = nullptr;
+    if (!claimed.contains(key)) key.second = {};
+    auto& witnesses = unnamed_[key];
+    for (const auto& sighting : process.writer->sightings) {
+      // Thousands of files of standard error say the same thing; every process would go through them all.
+      if (key.first != nullptr ||
+          (witnesses.size() < 256 && seen.emplace(&witnesses, sighting.sign, sighting.value).second)) {
+        witnesses.push_back({process.file, process.writer, &sighting});
+      }
+    }
+  }
+}
+
+std::optional<Witness> JobProcesses::find_for(const JobProcess& process,
+                                              const std::function<bool(const Sighting&)>& matches) const {
+  for (const auto& sighting : process.writer->sightings) {
+    if (matches(sighting)) return Witness{process.file, process.writer, &sighting};
+  }
+  if (unnamed_.empty()) return std::nullopt;
+  for (const LogFile* file : {process.file, static_cast<const LogFile*>(nullptr)}) {
+    for (const auto label : nesting_labels(*process.writer->label)) {
+      const auto entry = unnamed_.find({file, label});
+      if (entry == unnamed_.end()) continue;
+      for (const auto& witness : entry->second) {
+        if (matches(*witness.sighting)) return witness;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Witness> JobProcesses::find(const std::function<bool(const Sighting&)>& matches) const {
+  for (const auto& process : processes_) {
+    for (const auto& sighting : process.writer->sightings) {
+      if (matches(sighting)) return Witness{process.file, process.writer, &sighting};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ainic

@@ -1,0 +1,318 @@
+#include "log/recorder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "log/names.h"
+
+namespace ainic {
+namespace {
+
+// What one writer may leave behind. Far more than a real process has to say.
+constexpr std::size_t most_values = 64, most_networks = 8, most_ranks = 256, most_communicator_shapes = 1024;
+
+bool qualifies(const Pattern& pattern, std::string_view message) {
+  return (pattern.needs.empty() || contains(message, pattern.needs)) &&
+         (pattern.unless.empty() || !contains(message, pattern.unless));
+}
+
+bool is_in_place(Place place, const std::optional<LineHeader>& header) {
+  switch (place) {
+    case Place::rccl:
+      return header.has_value();
+    case Place::loud:
+    case Place::warnings:
+      return !header || header->level == LineLevel::warning;
+    case Place::foreign:
+      return !header;
+    case Place::anywhere:
+      break;
+  }
+  return true;
+}
+
+/// A script that looks for a message, or a text that speaks of one, is not that message.
+bool is_mention(Clue clue, std::string_view head) {
+  if (clue == Clue::told_off || clue == Clue::hca_setting) return head.starts_with('#');
+  if (clue == Clue::device_table || clue == Clue::devices_shown) return false;
+  if (head.starts_with("+ ") || head.starts_with("++ ") || head.starts_with("# ") || contains(head, "grep "))
+    return true;
+  if (clue != Clue::crash) return false;
+  // Shells, launchers and signal handlers put a colon, a bracket or a number first; prose puts a word or a quote.
+  const auto before = trim(head);
+  return !before.empty() && !is_digit(before.back()) && !contains(":(*]", before.substr(before.size() - 1)) &&
+         !before.ends_with("signal");
+}
+
+std::string_view first_word(std::string_view text) {
+  text = text.substr(std::min(text.find_first_not_of(" :'\""), text.size()));
+  return text.substr(0, text.find_first_of(" ;'\"\\"));
+}
+
+std::optional<std::uint32_t> number_after(std::string_view text, std::string_view key) {
+  text = cut(text, key).second;
+  return take_number(text);
+}
+
+/// Of `eth0:192.0.2.1<0>`.
+std::string_view address_in(std::string_view interface) {
+  const auto [address, port] = cut(cut(interface, ":").second, "<");
+  return port.empty() ? std::string_view() : address;
+}
+
+std::size_t writer_hash(std::string_view label, std::string_view process) {
+  const std::hash<std::string_view> hash;
+  return hash(process) + (label.empty() ? 0 : 31 * hash(label));
+}
+
+}  // namespace
+
+bool LogRecorder::record(const Sign& sign, const Pattern& pattern, LogLine line) {
+  Message message = take_apart(sign, line);
+  if (message.header && message.header->level == LineLevel::info) file_.has_info = true;
+  if (!is_in_place(pattern.place, message.header) || !qualifies(pattern, message.text)) return false;
+  if (!message.header && is_mention(sign.clue, message.head)) return false;
+  read(message);
+  return true;
+}
+
+void LogRecorder::record_table_row(LogLine line) {
+  static const Sign& sign = sign_for(Clue::devices_shown, Cause::other);
+  if (contains(line.text, "NCCL") || contains(line.text, "No such")) return;
+  line.match = line.value = trim(line.text).empty() ? 0 : line.text.find_last_not_of(" \t\r") + 1;
+  read_device_names(take_apart(sign, line));
+}
+
+LogRecorder::Message LogRecorder::take_apart(const Sign& sign, LogLine line) {
+  if (line.text.find('\x1B') != std::string_view::npos) {
+    const std::size_t length = line.value - line.match;
+    plain_ = without_escapes(line.text.substr(0, line.match));
+    const std::size_t match = plain_.size();
+    plain_ += line.text.substr(line.match, length);
+    plain_ += without_escapes(line.text.substr(line.value));
+    line = {plain_, match, match + length, line.number, line.whole};
+  }
+  if (const auto end = line.text.find('\r', line.value); end != std::string_view::npos) {
+    line.text = line.text.substr(0, end);
+    line.whole = true;
+  }
+  auto header = last_header(line.text.substr(0, line.value));
+  std::string_view before = header ? header->before : line.text.substr(0, line.match);
+  label_.clear();
+  std::string_view rest = before.empty() ? before : skip_launcher_prefixes(before, label_);
+  if (const auto redrawn = rest.rfind('\r'); redrawn != std::string_view::npos) {
+    // After a progress bar, a line can start again, with a prefix of its own or without.
+    std::string label;
+    rest = skip_launcher_prefixes(rest.substr(redrawn + 1), label);
+    if (!label.empty()) label_ = label;
+  }
+  if (header && !header->names_gpu && !rest.empty()) header.reset();
+  const std::size_t start = header ? header->message : rest.data() - line.text.data();
+  return {.sign = &sign,
+          .header = header,
+          .text = line.text.substr(start),
+          .head = line.text.substr(start, line.match - std::min(start, line.match)),
+          .tail = line.text.substr(line.value),
+          .line = line.number,
+          .whole = line.whole,
+          .clean_start = rest.empty()};
+}
+
+std::optional<std::uint32_t> LogRecorder::known_writer(std::string_view label, std::string_view process) const {
+  const std::size_t hash = writer_hash(label, process);
+  for (auto entry = writers_.find(hash); entry != writers_.end() && entry->first == hash; ++entry) {
+    if (*file_.writers[entry->second].process == process) return entry->second;
+  }
+  return std::nullopt;
+}
+
+LogWriter& LogRecorder::writer_of(const Message& message) {
+  const std::string_view process = message.header ? message.header->process : "";
+  if (const auto known = known_writer(label_, process)) return file_.writers[*known];
+  // What another rank left on the line can run into the host's name.
+  for (std::size_t cut = 1; !message.clean_start && cut < std::min<std::size_t>(process.size(), 64); ++cut) {
+    if (process[cut - 1] == '-' || process[cut - 1] == '_') continue;
+    if (const auto known = known_writer(label_, process.substr(cut))) return file_.writers[*known];
+  }
+  memory_.count_writer();
+  writers_.emplace(writer_hash(label_, process), file_.writers.size());
+  // The label is out of reach at the end of a very long line.
+  if (!label_.empty() && !process.empty() && !known_writer({}, process)) {
+    writers_.emplace(writer_hash({}, process), file_.writers.size());
+  }
+  return file_.writers.emplace_back(LogWriter{.label = memory_.keep(label_), .process = memory_.keep(process)});
+}
+
+void LogRecorder::note(LogWriter& writer, const Message& message, std::string_view value) {
+  std::size_t values = 0;
+  for (const auto& sighting : writer.sightings) {
+    if (sighting.sign == message.sign && (*sighting.value == value || ++values == most_values)) return;
+  }
+  writer.sightings.reserve(writer.sightings.size() + 1);
+  writer.sightings.push_back({message.sign, message.line, memory_.quote(trim(message.text)), memory_.keep(value)});
+}
+
+NetworkUse* LogRecorder::use_of(LogWriter& writer, const Message& message, std::string_view network) {
+  for (auto& use : writer.uses) {
+    if (*use.network == network) return &use;
+  }
+  if (writer.uses.size() == most_networks) return nullptr;
+  Message choice = message;
+  choice.sign = &sign_for(Clue::selection, Cause::other);
+  note(writer, choice, network);
+  return &*writer.uses.insert(writer.uses.begin(), {.network = memory_.keep(network)});
+}
+
+void LogRecorder::read(Message& message) {
+  switch (message.sign->clue) {
+    case Clue::info_line:
+      return;
+    case Clue::channel:
+      return read_channel(message);
+    case Clue::selection:
+      return read_selection(message);
+    case Clue::communicator:
+    case Clue::membership:
+      return read_communicator(message);
+    case Clue::device_list:
+    case Clue::socket_list:
+      return read_device_list(message);
+    case Clue::device_table:
+    case Clue::devices_shown:
+      return read_device_names(message);
+    case Clue::warning:
+      return read_warning(message);
+    case Clue::fused_device: {
+      const auto [number, rest] = cut(message.tail, "] name=");
+      // A device that stands for itself keeps its place in the list.
+      const auto name = first_word(rest);
+      if (contains(name, "+")) note(writer_of(message), message, std::string(number) + " " + std::string(name));
+      return;
+    }
+    case Clue::plugin:
+    case Clue::gin_backend:
+    case Clue::hca_setting:
+      if (message.whole) note(writer_of(message), message, first_word(message.tail));
+      return;
+    case Clue::version:
+      if (const auto version = first_word(message.tail); !version.empty() && is_digit(version[0])) {
+        note(writer_of(message), message, version);
+      }
+      return;
+    case Clue::switched_off:
+      if (!message.text.starts_with("NCCL_NET ") || to_lower(message.tail).starts_with("socket")) break;
+      return;
+    case Clue::stopped:
+      // Any program may have a fatal error.
+      if (!message.header && contains(message.text, "[FATAL ERROR]")) return;
+      break;
+    default:
+      break;
+  }
+  note(writer_of(message), message);
+}
+
+void LogRecorder::read_selection(const Message& message) {
+  const auto network = leading_network_name(message.tail, message.whole);
+  if (network.empty()) return;
+  file_.deduplicated |= contains(message.tail, "x across cluster]");
+  LogWriter& writer = writer_of(message);
+  if (NetworkUse* use = use_of(writer, message, network)) {
+    use->unsettled = true;
+    std::swap(*use, writer.uses.back());
+    writer.latest_size = 0;
+  }
+}
+
+void LogRecorder::read_channel(const Message& message) {
+  // NAME/DEVICE[(RELAY)][/GDRDMA]...
+  const auto slash = message.tail.find('/');
+  if (slash == std::string_view::npos) return;
+  std::string_view rest = message.tail.substr(slash + 1);
+  const auto device = take_number(rest);
+  if (!device) return;
+  LogWriter& writer = writer_of(message);
+  NetworkUse* use = use_of(writer, message, message.tail.substr(0, slash));
+  if (use == nullptr) return;
+  use->devices |= std::uint64_t{1} << std::min(*device, 63U);
+  if (rest.starts_with('(')) rest = cut(rest, ")").second;
+  if (rest.starts_with("/G")) {
+    use->direct = true;
+  } else if (message.whole && rest != "/" && !std::exchange(use->staged, true)) {
+    note(writer, message, *use->network);
+  }
+}
+
+void LogRecorder::read_communicator(const Message& message) {
+  // ... rank 0 nRanks 16 nNodes 2 localRanks ..., or ... rank 0 nranks 16 cudaDev ... commId ...
+  const bool sized = message.sign->clue == Clue::communicator;
+  std::string_view rest = cut(message.head, " rank ").second, after_nodes = message.tail;
+  const auto rank = take_number(rest);
+  const auto size = number_after(rest, "anks ");
+  const auto nodes = sized ? take_number(after_nodes).value_or(0) : 0;
+  if (!rank || !size || (sized && (nodes == 0 || (after_nodes.empty() && !message.whole)))) return;
+
+  LogWriter& writer = writer_of(message);
+  writer.latest_size = *size;
+  if (*size > writer.largest_size) {
+    writer.largest_size = *size;
+    writer.ranks.clear();
+  }
+  if (*size == writer.largest_size && writer.ranks.size() < most_ranks &&
+      std::ranges::count(writer.ranks, *rank) == 0) {
+    writer.ranks.push_back(*rank);
+  }
+  if (nodes == 0) return;
+  const std::pair shape{*size, nodes};
+  auto& shapes = file_.communicators;
+  // A shape that spans nodes is never dropped for want of room.
+  if ((shapes.size() < most_communicator_shapes || (nodes > 1 && shapes.back().second == 1)) &&
+      std::ranges::count(shapes, shape) == 0) {
+    shapes.push_back(shape);
+  }
+  if (writer.uses.empty()) return;
+  NetworkUse& use = writer.uses.back();
+  (nodes > 1 ? use.between_nodes : use.within_node) = true;
+  use.unsettled = false;
+}
+
+void LogRecorder::read_device_list(const Message& message) {
+  // [0]ionic_0:1/RoCE [1]ionic_1:1/RoCE [RO]; OOB eth0:192.0.2.1<0>, or for Socket [0]eth0:192.0.2.1<0>
+  LogWriter& writer = writer_of(message);
+  const bool verbs = message.sign->clue == Clue::device_list;
+  const auto [list, interface] = cut(message.tail, "; OOB ");
+  if (writer.address == nullptr) {
+    if (const auto address = address_in(verbs ? interface : list); !address.empty()) {
+      writer.address = memory_.keep(address);
+    }
+  }
+  // A list that was cut short would count as one with fewer devices.
+  if (verbs && (list.size() < message.tail.size() || contains(list, "[RO]"))) note(writer, message, list);
+}
+
+void LogRecorder::read_device_names(const Message& message) {
+  if (contains(message.text, "_HCA")) return;
+  Message shown = message;
+  shown.sign = &sign_for(Clue::devices_shown, Cause::other);
+  for (const auto word : split(message.text, " \t/:,'\"[]")) {
+    if (kind_of_device_name(word) != DeviceName::none) note(writer_of(message), shown, word);
+  }
+}
+
+void LogRecorder::read_warning(Message& message) {
+  if (!message.header) return;
+  for (const Sign& sign : log_signs()) {
+    for (const Pattern& pattern : sign.patterns) {
+      if (!contains(message.text, pattern.text) || !qualifies(pattern, message.text)) continue;
+      if (&sign == message.sign || sign.clue == Clue::info_line || pattern.place == Place::foreign) continue;
+      // Any other pattern has an anchor, by which it is found.
+      if (pattern.place != Place::warnings || sign.clue == Clue::harmless) return;
+      message.sign = &sign;
+      return note(writer_of(message), message);
+    }
+  }
+  note(writer_of(message), message);
+}
+
+}  // namespace ainic

@@ -1,0 +1,135 @@
+#include "log/scanner.h"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "base/text.h"
+
+namespace ainic {
+namespace {
+
+/// How much of a line is looked at on either side of a pattern. RCCL cuts its messages at 1024 bytes.
+constexpr std::size_t line_reach = 2048;
+constexpr std::size_t largest_piece = 256 << 10, longest_table = 64;
+
+struct IndexedPattern {
+  const Sign* sign;
+  const Pattern* pattern;
+  std::size_t anchor_offset;
+
+  /// Where the pattern starts, if it is there around the anchor.
+  std::optional<std::size_t> start(std::string_view text, std::size_t anchor) const {
+    const std::string_view wanted = pattern->text;
+    const std::size_t at = anchor - anchor_offset;
+    if (anchor < anchor_offset || at + wanted.size() > text.size()) return std::nullopt;
+    if (text[at + wanted.size() - 2] != wanted[wanted.size() - 2]) return std::nullopt;
+    return std::memcmp(text.data() + at, wanted.data(), wanted.size()) == 0 ? std::optional(at) : std::nullopt;
+  }
+};
+
+struct PatternIndex {
+  AnchorSearch all{log_anchors()}, after_info{log_anchors().first(log_anchors().size() - 1)};
+  std::vector<std::vector<IndexedPattern>> by_anchor{log_anchors().size()};
+
+  PatternIndex() {
+    for (const Sign& sign : log_signs()) {
+      for (const Pattern& pattern : sign.patterns) {
+        if (pattern.place == Place::warnings) continue;
+        const auto anchors = log_anchors();
+        const auto anchor = std::ranges::find_if(anchors, [&](auto word) { return contains(pattern.text, word); });
+        if (anchor == anchors.end()) throw std::logic_error("no anchor in " + std::string(pattern.text));
+        by_anchor[anchor - anchors.begin()].push_back({&sign, &pattern, pattern.text.find(*anchor)});
+      }
+    }
+  }
+};
+
+const PatternIndex& pattern_index() {
+  static const PatternIndex index;
+  return index;
+}
+
+std::size_t after_last_newline(std::string_view text) {
+  const auto* newline = static_cast<const char*>(::memrchr(text.data(), '\n', text.size()));
+  return newline == nullptr ? 0 : newline - text.data() + 1;
+}
+
+LogLine line_around(std::string_view text, std::size_t at, std::size_t length, std::uint64_t number) {
+  const std::size_t earliest = at - std::min(at, line_reach);
+  const std::size_t start = earliest + after_last_newline(text.substr(earliest, at - earliest));
+  const std::string_view rest = text.substr(at + length, line_reach);
+  const std::size_t end = std::min(rest.find('\n'), rest.size());
+  return {.text = text.substr(start, at + length + end - start),
+          .match = at - start,
+          .value = at + length - start,
+          .number = number,
+          .whole = end < text.size() - at - length};
+}
+
+}  // namespace
+
+void LogScanner::feed(std::string_view bytes) {
+  file_.bytes += bytes.size();
+  while (!bytes.empty()) {
+    std::string_view piece = bytes.substr(0, largest_piece);
+    bytes.remove_prefix(piece.size());
+    if (const auto end = held_.empty() ? std::string_view::npos : piece.find('\n'); end != std::string_view::npos) {
+      held_ += piece.substr(0, end + 1);
+      piece.remove_prefix(end + 1);
+      finish();
+    }
+    const std::size_t whole_lines = after_last_newline(piece);
+    scan(piece.substr(0, whole_lines), 0, whole_lines);
+    hold(piece.substr(whole_lines));
+  }
+}
+
+void LogScanner::finish() {
+  scan(held_, held_scanned_, held_.size());
+  held_.clear();
+  held_scanned_ = 0;
+}
+
+void LogScanner::hold(std::string_view part_of_line) {
+  held_ += part_of_line;
+  if (held_.size() < 16 * line_reach) return;
+  scan(held_, held_scanned_, held_.size() - 2 * line_reach);
+  held_.erase(0, held_.size() - 4 * line_reach);
+  held_scanned_ = 2 * line_reach;
+}
+
+void LogScanner::scan(std::string_view text, std::size_t from, std::size_t to) {
+  if (text.empty()) return;
+  const PatternIndex& index = pattern_index();
+  follow_table(text, line_);
+  const std::uint32_t newlines = (file_.has_info ? index.after_info : index.all).find(text, hits_);
+  for (const auto& hit : hits_) {
+    if (hit.offset < from || hit.offset >= to) continue;
+    for (const auto& candidate : index.by_anchor[hit.anchor]) {
+      if (candidate.sign->clue == Clue::info_line && file_.has_info) break;
+      const auto at = candidate.start(text, hit.offset);
+      if (!at) continue;
+      const LogLine line = line_around(text, *at, candidate.pattern->text.size(), line_ + hit.newlines_before);
+      if (!recorder_.record(*candidate.sign, *candidate.pattern, line)) continue;
+      if (candidate.sign->clue == Clue::device_table && !line.text.substr(line.value).starts_with('/')) {
+        table_ends_at_ = line.number + longest_table;
+        follow_table(text.substr(line.text.data() - text.data()), line.number);
+      }
+      break;
+    }
+  }
+  line_ += newlines;
+}
+
+void LogScanner::follow_table(std::string_view text, std::uint64_t first_line) {
+  for (std::uint64_t number = first_line; number <= table_ends_at_ && !text.empty(); ++number) {
+    const std::size_t end = std::min(text.substr(0, line_reach).find('\n'), text.size());
+    if (end > line_reach) return;
+    if (number > table_read_to_) recorder_.record_table_row({.text = text.substr(0, end), .number = number});
+    table_read_to_ = std::max(table_read_to_, number);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+}
+
+}  // namespace ainic

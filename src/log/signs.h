@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ainic {
+
+/// Why a job is not on the fabric. Where two fit, the earlier one is the answer.
+enum class Cause : std::uint8_t {
+  gin_crash,
+  mem_reg,
+  qp_setup,
+  retry_exceeded,
+  ib_disabled,
+  abi_mismatch,
+  provider_load,
+  hca_filter,
+  no_device,
+  wrong_nic,
+  nic_count,
+  no_gdr,
+  other,
+  low_verbosity,
+  truncated,
+  none,
+};
+
+const char* name_of(Cause cause);
+
+/// The part that a line plays in a diagnosis.
+enum class Clue : std::uint8_t {
+  // What the job chose. These lines carry a value.
+  info_line,
+  selection,
+  channel,
+  communicator,
+  membership,
+  device_list,
+  socket_list,
+  fused_device,
+  plugin,
+  gin_backend,
+  version,
+  ainic_path,
+  // What the machine has, and what the job was told.
+  devices_shown,
+  device_table,  ///< The heading of a listing: the names are on the lines below.
+  hca_setting,
+  switched_off,
+  told_off,  ///< A script's word for it, which RCCL may never have seen.
+  // Why a process has no RDMA, if it turns out to have none.
+  reason,
+  nothing_found,
+  backend_dropped,
+  // What ends a job, in the order in which one explains the next.
+  no_network,
+  failure,
+  gin_frame,
+  crash,
+  warning,  ///< Any that the table does not know.
+  stopped,  ///< The application's own report of an error in RCCL.
+  aborted,
+  echo,
+  killed,
+  // The rest.
+  context,  ///< Supports a cause, but does not establish it.
+  caution,  ///< Worth a warning in a job that runs.
+  harmless,
+  derived,  ///< No one line says it.
+};
+
+/// Whether a line of this kind shows that its writer failed.
+inline bool is_fatal(Clue clue) {
+  return clue == Clue::no_network || clue == Clue::failure || clue == Clue::crash || clue == Clue::stopped ||
+         clue == Clue::aborted;
+}
+
+/// The lines in which a pattern counts.
+enum class Place : std::uint8_t {
+  rccl,      ///< Behind RCCL's own header.
+  loud,      ///< Anywhere but at INFO level: frameworks repeat RCCL's last warning without its header.
+  warnings,  ///< In RCCL's warnings alone.
+  foreign,   ///< In what other programs print.
+  anywhere,
+};
+
+struct Pattern {
+  std::string_view text;
+  Place place = Place::rccl;
+  std::string_view needs = {}, unless = {};  ///< More text that the line must have, and must not have.
+};
+
+/// One row of the table of everything that we know about logs.
+struct Sign {
+  Clue clue;
+  std::vector<Pattern> patterns;
+  Cause cause = Cause::other;
+  std::string_view meaning = {}, fix = {};
+};
+
+const std::vector<Sign>& log_signs();
+
+/// Every pattern's text, each on a line.
+std::string pattern_list();
+
+/// The first row of that kind for the cause.
+const Sign& sign_for(Clue clue, Cause cause);
+
+/// Four-byte words that are rare in logs. Every pattern but those for `Place::warnings` has one, and is found by it.
+/// The last is in every INFO line, and is dropped from the search once one has been seen.
+std::span<const std::string_view> log_anchors();
+
+}  // namespace ainic
