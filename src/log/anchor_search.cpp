@@ -6,12 +6,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cstring>
 
 namespace ainic {
 namespace {
 
 constexpr std::size_t chunk_size = 64, chunks_at_once = 256, bucket_count = 8;
+/// The processor does not look past the end of a page by itself.
+[[maybe_unused]] constexpr std::size_t prefetch_distance = 2048;
 
 /// The chunks in which an anchor may start. A bit stands for a byte.
 struct Suspects {
@@ -46,7 +49,7 @@ private:
   std::uint32_t newlines_ = 0;
 };
 
-// A sieve takes whole chunks, and reads up to three bytes past them.
+// A sieve takes whole chunks, and may read one more.
 
 void sieve_portable(const AnchorSearch::Tables& tables, const char* text, std::size_t size, Suspects& suspects) {
   SuspectWriter writer(suspects);
@@ -73,6 +76,7 @@ void sieve_portable(const AnchorSearch::Tables& tables, const char* text, std::s
   }
   SuspectWriter writer(suspects);
   for (std::uint32_t offset = 0; offset < size; offset += chunk_size) {
+    __builtin_prefetch(text + offset + prefetch_distance);
     std::uint64_t ruled_out = 0, newlines = 0;
 #pragma GCC unroll 2
     for (std::size_t half = 0; half < chunk_size; half += sizeof(__m256i)) {
@@ -102,14 +106,18 @@ void sieve_portable(const AnchorSearch::Tables& tables, const char* text, std::s
     high[i] = _mm512_loadu_si512(&tables.by_byte[i][sizeof(__m512i)]);
   }
   SuspectWriter writer(suspects);
+  __m512i bytes = _mm512_loadu_si512(text);
   for (std::uint32_t offset = 0; offset < size; offset += chunk_size) {
-    __m512i buckets = _mm512_set1_epi8(-1);
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < AnchorSearch::width; ++i) {
-      buckets &= _mm512_permutex2var_epi8(low[i], _mm512_loadu_si512(text + offset + i), high[i]);
-    }
-    writer.add(offset, _mm512_test_epi8_mask(buckets, buckets),
-               _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(text + offset), _mm512_set1_epi8('\n')));
+    __builtin_prefetch(text + offset + prefetch_distance);
+    // Shifting in registers beats three more loads, each across two cache lines.
+    const __m512i next = _mm512_loadu_si512(text + offset + chunk_size);
+    const __m512i lanes_ahead = _mm512_maskz_alignr_epi64(0xFF, next, bytes, 2);
+    const __m512i buckets = _mm512_permutex2var_epi8(low[0], bytes, high[0]) &
+                            _mm512_permutex2var_epi8(low[1], _mm512_alignr_epi8(lanes_ahead, bytes, 1), high[1]) &
+                            _mm512_permutex2var_epi8(low[2], _mm512_alignr_epi8(lanes_ahead, bytes, 2), high[2]) &
+                            _mm512_permutex2var_epi8(low[3], _mm512_alignr_epi8(lanes_ahead, bytes, 3), high[3]);
+    writer.add(offset, _mm512_test_epi8_mask(buckets, buckets), _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\n')));
+    bytes = next;
   }
 }
 
@@ -129,19 +137,31 @@ std::uint32_t word_at(const char* text) {
   return word;
 }
 
-/// How many words would pass for a member of the bucket, with `anchor` in it or not.
-std::size_t words_admitted(const AnchorSearch::Tables& tables, std::size_t bucket, std::string_view anchor) {
-  std::size_t words = 1;
-  for (std::size_t i = 0; i < AnchorSearch::width; ++i) {
-    std::size_t lows = 0, highs = 0;
-    for (int half = 0; half < 16; ++half) {
-      lows += (tables.by_low_half[i][half] >> bucket & 1) != 0 || (!anchor.empty() && (anchor[i] & 15) == half);
-      highs += (tables.by_high_half[i][half] >> bucket & 1) != 0 || (!anchor.empty() && anchor[i] >> 4 == half);
-    }
-    words *= lows * highs;
-  }
-  return words;
+/// Roughly how often a log has the byte, with 1 for a rare one.
+std::size_t frequency_of(char c) {
+  constexpr std::string_view commonest = " eatoinsr0", common = "lcdmpu:123456789.CNLIFO";
+  if (commonest.find(c) != std::string_view::npos) return 16;
+  return common.find(c) != std::string_view::npos ? 6 : c >= 'a' ? 3 : 1;
 }
+
+/// Any mix of its members' bytes passes for a member of a bucket, so it should have few common ones.
+class Bucket {
+public:
+  std::size_t false_alarms() const { return weights_[0] * weights_[1] * weights_[2] * weights_[3]; }
+
+  Bucket with(std::string_view anchor) const {
+    Bucket larger = *this;
+    for (std::size_t i = 0; i < AnchorSearch::width; ++i) {
+      if (!bytes_[i].test(anchor[i])) larger.weights_[i] += frequency_of(anchor[i]);
+      larger.bytes_[i].set(anchor[i]);
+    }
+    return larger;
+  }
+
+private:
+  std::array<std::bitset<128>, AnchorSearch::width> bytes_;
+  std::array<std::size_t, AnchorSearch::width> weights_{};
+};
 
 }  // namespace
 
@@ -155,12 +175,12 @@ std::vector<AnchorSearch::Kernel> AnchorSearch::kernels() {
 }
 
 AnchorSearch::AnchorSearch(std::span<const std::string_view> anchors, Kernel kernel) : kernel_(kernel) {
+  std::array<Bucket, bucket_count> buckets;
   for (std::uint32_t index = 0; const auto anchor : anchors) {
-    std::array<std::size_t, bucket_count> growth{};
-    for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {
-      growth[bucket] = words_admitted(tables_, bucket, anchor) - words_admitted(tables_, bucket, {});
-    }
-    const auto bit = 1U << (std::ranges::min_element(growth) - growth.begin());
+    const auto best = std::ranges::min_element(
+        buckets, {}, [&](const Bucket& bucket) { return bucket.with(anchor).false_alarms() - bucket.false_alarms(); });
+    *best = best->with(anchor);
+    const auto bit = 1U << (best - buckets.begin());
     for (std::size_t i = 0; i < width; ++i) {
       const auto byte = static_cast<std::uint8_t>(anchor.at(i));
       tables_.by_byte[i][byte] |= bit;
@@ -189,7 +209,7 @@ std::uint32_t AnchorSearch::find(std::string_view text, std::vector<Hit>& hits) 
     const std::size_t left = text.size() - done;
     std::size_t size = 2 * chunk_size;
     if (left > size) {
-      size = std::min((left - width) / chunk_size, chunks_at_once) * chunk_size;
+      size = std::min(left / chunk_size - 1, chunks_at_once) * chunk_size;
     } else {
       piece = static_cast<const char*>(std::memcpy(padded_end.data(), piece, left));
     }

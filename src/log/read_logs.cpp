@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/decompress.h"
 #include "base/error.h"
@@ -13,6 +12,7 @@
 #include "base/parallel.h"
 #include "log/plain_text.h"
 #include "log/scanner.h"
+#include "log/stored_log.h"
 
 namespace ainic {
 namespace {
@@ -21,26 +21,6 @@ constexpr std::string_view standard_input = "(standard input)";
 constexpr std::size_t most_files = 1'000'000, most_readers = 8;
 /// A checkpoint beside the logs is not read to its end.
 constexpr std::uint64_t most_binary_bytes = 16'000'000;
-
-/// Ends where the file ended when it was opened, however fast it grows.
-class SnapshotSource : public Source {
-public:
-  SnapshotSource(Fd fd, const std::string& name) {
-    struct stat status {};
-    if (::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) left_ = status.st_size;
-    input_ = fd_source(std::move(fd), name);
-  }
-
-  std::string_view next() override {
-    const auto bytes = left_ == 0 ? std::string_view() : input_->next().substr(0, left_);
-    left_ -= bytes.size();
-    return bytes;
-  }
-
-private:
-  SourcePtr input_;
-  std::uint64_t left_ = std::numeric_limits<std::uint64_t>::max();
-};
 
 /// Turns a failure into an early end, so that what came before it is still read.
 class SalvagingSource : public Source {
@@ -69,7 +49,7 @@ bool has_rccl_process(const LogFile& file) {
 void read_log(LogFile& file, LogMemory& memory) {
   try {
     Fd fd = file.name == standard_input ? Fd(::dup(STDIN_FILENO)) : open_for_reading(file.name);
-    auto stored = decompress(std::make_unique<SnapshotSource>(std::move(fd), file.name));
+    auto stored = decompress(stored_log(std::move(fd), file.name));
     const PlainText text = plain_text(std::make_unique<SalvagingSource>(std::move(stored), file.problem));
     LogScanner scanner(file, memory);
     for (auto bytes = text.source->next(); !bytes.empty(); bytes = text.source->next()) {

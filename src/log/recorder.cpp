@@ -68,7 +68,7 @@ std::size_t writer_hash(std::string_view label, std::string_view process) {
 
 }  // namespace
 
-bool LogRecorder::record(const Sign& sign, const Pattern& pattern, LogLine line) {
+[[gnu::flatten]] bool LogRecorder::record(const Sign& sign, const Pattern& pattern, LogLine line) {
   Message message = take_apart(sign, line);
   if (message.header && message.header->level == LineLevel::info) file_.has_info = true;
   if (!is_in_place(pattern.place, message.header) || !qualifies(pattern, message.text)) return false;

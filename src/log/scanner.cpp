@@ -110,7 +110,9 @@ void LogScanner::scan(std::string_view text, std::size_t from, std::size_t to) {
       if (candidate.sign->clue == Clue::info_line && file_.has_info) break;
       const auto at = candidate.start(text, hit.offset);
       if (!at) continue;
-      const LogLine line = line_around(text, *at, candidate.pattern->text.size(), line_ + hit.newlines_before);
+      const std::size_t length = candidate.pattern->text.size();
+      if (candidate.sign->clue == Clue::channel && repeats_.is_repeat(text, *at, *at + length)) break;
+      const LogLine line = line_around(text, *at, length, line_ + hit.newlines_before);
       if (!recorder_.record(*candidate.sign, *candidate.pattern, line)) continue;
       if (candidate.sign->clue == Clue::device_table && !line.text.substr(line.value).starts_with('/')) {
         table_ends_at_ = line.number + longest_table;

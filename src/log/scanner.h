@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "log/anchor_search.h"
+#include "log/channel_repeats.h"
 #include "log/recorder.h"
 
 namespace ainic {
@@ -27,6 +28,7 @@ private:
 
   LogFile& file_;
   LogRecorder recorder_;
+  ChannelRepeats repeats_;
   std::vector<AnchorSearch::Hit> hits_;
   std::string held_;  ///< The start of a line, or the latest part of a long one.
   std::size_t held_scanned_ = 0;

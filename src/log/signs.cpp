@@ -255,7 +255,7 @@ const std::vector<Sign>& log_signs() {
 std::span<const std::string_view> log_anchors() {
   static constexpr auto anchors = std::to_array<std::string_view>(
       {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA", "GUID", "FATA",
-       "CANC", "ACTI", " HCA", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib", "ibio", "ibv_", "c_dv",
+       "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib", "ibio", "ibv_", "c_dv",
        "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm", "Bus ", "(cor", ": Ab", "Watc", "x lo", "L IN"});
   return anchors;
 }
