@@ -1,4 +1,4 @@
-ainic_module(bundle USES base tree package)
+ainic_module(bundle USES base tree package report)
 
 set(catalogue ${PROJECT_SOURCE_DIR}/data/catalogue.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${catalogue})

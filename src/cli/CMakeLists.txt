@@ -2,6 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ainic ${sources})
 target_link_libraries(ainic PRIVATE
   CLI11::CLI11
+  ainic_check
+  ainic_swap
   ainic_host
   ainic_log
   ainic_report

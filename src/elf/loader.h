@@ -32,6 +32,9 @@ public:
   /// The folders that are built into the loader, in its order.
   const std::vector<TreePath>& default_directories() const { return default_directories_; }
 
+  /// Empty when the tree has none that can be read.
+  const LoaderCache& cache() const { return cache_; }
+
   /// What `dlopen(name)` would open.
   std::optional<FoundLibrary> find(const std::string& name, const Requester& requester = {}) const;
 

@@ -60,6 +60,7 @@ struct HostDevice {
   std::optional<Qos> qos;
   std::optional<bool> dcqcn;
   std::optional<int> cnp_dscp;
+  std::optional<int> driver_id;  ///< The kernel driver, as RDMA netlink numbers it. Only from a live host.
 
   bool is_active() const { return state == "ACTIVE"; }
 };

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "host/driver_id.h"
 #include "host/nicctl.h"
 #include "host/pci.h"
 #include "host/rdma_devices.h"
@@ -111,7 +112,11 @@ HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
 
 }  // namespace
 
-HostFacts read_this_host(HostDepth depth) { return read_host(DirectoryTree("/"), true, depth); }
+HostFacts read_this_host(HostDepth depth) {
+  HostFacts host = read_host(DirectoryTree("/"), true, depth);
+  read_driver_ids(host.devices);
+  return host;
+}
 
 HostFacts read_host_folder(const std::filesystem::path& root) {
   const DirectoryTree tree(root);

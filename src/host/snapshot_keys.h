@@ -55,6 +55,7 @@ void for_each_key(FactsOf<HostDevice> auto& device, auto&& key) {
   key("qos", device.qos);
   key("dcqcn", device.dcqcn);
   key("cnp_dscp", device.cnp_dscp);
+  key("driver_id", device.driver_id);
 }
 
 void for_each_key(FactsOf<IdleFunction> auto& function, auto&& key) {

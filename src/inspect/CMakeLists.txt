@@ -1,1 +1,1 @@
-ainic_module(inspect USES base tree elf package bundle)
+ainic_module(inspect USES base tree elf package bundle report)

@@ -67,7 +67,10 @@ void OverlayTree::put(const TreePath& path, Entry entry, std::string content) {
 
 void OverlayTree::put_file(const TreePath& path, std::string content) {
   const auto old = find(locate(*this, path));
-  put(path, old && old->type == FileType::file ? *old : Entry(), std::move(content));
+  Entry entry = old && old->type == FileType::file ? *old : Entry();
+  // apt trusts its cache while a file has the same size and time. The clock would make the result differ by run.
+  ++entry.mtime;
+  put(path, std::move(entry), std::move(content));
 }
 
 void OverlayTree::put_symlink(const TreePath& path, std::string target) {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "bundle/repository.h"
+#include "package/deb.h"
+#include "report/finding.h"
+
+namespace ainic {
+
+/// One bundle's packages for one distribution.
+struct IndexName {
+  std::string bundle, codename, architecture = "amd64";
+};
+
+struct PackageIndex {
+  std::string bundle;
+  std::vector<Stanza> packages;
+  Finding trust;  ///< What its hashes rest on.
+};
+
+/// Throws when the bundle is unknown or a placeholder, naming the nearest that can be used.
+void require_bundle(const Repository& repository, const std::string& bundle);
+
+/// Follows apt's chain from the signature down to the index. `keyring` is a file, or empty for the vendor's key.
+PackageIndex read_verified_index(const Repository& repository, const IndexName& name, const std::string& keyring);
+
+/// For listing only: nothing is verified. None when there is no such index.
+std::vector<Stanza> read_listed_packages(const Repository& repository, const IndexName& name);
+
+/// Checked against the index's size and hash.
+Deb download_package(const Repository& repository, const PackageIndex& index, const Stanza& package);
+
+}  // namespace ainic

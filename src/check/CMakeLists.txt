@@ -1,0 +1,1 @@
+ainic_module(check USES base bundle host image inspect report)

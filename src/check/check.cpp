@@ -1,0 +1,87 @@
+#include "check/check.h"
+
+#include <fmt/core.h>
+
+#include "check/image_rules.h"
+#include "check/pair_rules.h"
+#include "check/remedy.h"
+#include "host/rules.h"
+#include "inspect/image_report.h"
+
+namespace ainic {
+namespace {
+
+Finding no_host_to_judge(const std::string& image) {
+  return {"no-devices",
+          Severity::warning,
+          "this machine has no AINIC, so there is no host to judge against; take a snapshot on a compute node",
+          {},
+          fmt::format("{} && ainic check {} --host host.json", snapshot_command, shell_quote(image)),
+          true};
+}
+
+Finding quick_look(const ImageFacts& image) {
+  Finding finding{
+      "quick", Severity::note, "--quick can fail an image, but never pass one", {}, "the same command without --quick",
+      true};
+  for (const auto& subject : image.unverified) finding.evidence.push_back("not verified: " + subject);
+  return finding;
+}
+
+std::string host_summary(const HostFacts& host) {
+  const auto devices = selected_devices(host);
+  Strings parts{count_of(devices.size(), "AINIC")};
+  if (!devices.empty() && devices[0]->abi_version) parts.push_back(fmt::format("ABI {}", *devices[0]->abi_version));
+  if (host.driver_version) parts.push_back("driver " + *host.driver_version);
+  if (host.bundle) parts.push_back("firmware " + *host.bundle);
+  return join(parts, ", ");
+}
+
+}  // namespace
+
+ImageFacts facts_of(const OpenedImage& image) try {
+  ImageFacts facts = read_image_facts(*image.tree, image.environment, image.unread_layers > 0);
+  facts.name = image.name;
+  return facts;
+} catch (const Error& error) {
+  throw error.within("cannot read " + image.name);
+}
+
+Findings judge_all(const ImageFacts& image, const HostFacts& host, const Catalogue& catalogue,
+                   const std::string& remedy) {
+  Findings findings = judge_pair(image, host, catalogue, remedy);
+  append(findings, judge_image(image, remedy));
+  append(findings, judge_host(host));
+  return findings;
+}
+
+Report check(const CheckRequest& request, const HostFacts& host) {
+  const bool is_own_system = request.image.empty();
+  const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
+  const ImageFacts image = facts_of(opened);
+  const std::string remedy = remedy_for(opened, request.remedy_arguments);
+
+  Report report;
+  const bool is_login_node =
+      !is_own_system && host.is_this_machine && host.devices.empty() && host.idle_functions.empty();
+  if (is_login_node) {
+    report.findings = judge_image(image, remedy + " --host host.json");
+    report.findings.push_back(no_host_to_judge(request.image));
+  } else {
+    report.findings = judge_all(image, host, Catalogue::known(), remedy);
+  }
+  if (request.open.quick) report.findings.push_back(quick_look(image));
+
+  const Verdict verdict = report.verdict();
+  const auto subject = is_own_system ? "this system" : request.image;
+  const auto place = is_login_node ? "an AINIC host" : host.name.empty() ? "this host" : host.name;
+  report.headline =
+      verdict == Verdict::unknown
+          ? fmt::format("it cannot be told whether {} fits {}", subject, place)
+          : fmt::format("{} {} {}", subject, verdict == Verdict::pass ? "fits" : "will not reach the fabric on", place);
+  report.body = render_table({{"image", image_summary(image)}, {"host", host_summary(host)}});
+  report.data = {{"image", image_json(image)}, {"host", {{"name", host.name}, {"bundle", host.bundle}}}};
+  return report;
+}
+
+}  // namespace ainic

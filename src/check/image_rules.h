@@ -1,0 +1,14 @@
+#pragma once
+
+#include "inspect/image_facts.h"
+#include "report/finding.h"
+
+namespace ainic {
+
+/// What is wrong with an image on any host. `remedy` is the command that installs a bundle afresh.
+Findings judge_image(const ImageFacts& image, const std::string& remedy);
+
+/// The names by which libibverbs or RCCL would open a libionic other than `wanted`.
+std::vector<FoundLibrary> stray_libionics(const ImageFacts& image, const Resolved& wanted);
+
+}  // namespace ainic

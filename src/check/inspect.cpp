@@ -1,0 +1,31 @@
+#include "check/inspect.h"
+
+#include <algorithm>
+
+#include "check/check.h"
+#include "check/image_rules.h"
+#include "check/remedy.h"
+#include "inspect/image_report.h"
+
+namespace ainic {
+
+Report inspect(const std::string& image, const OpenOptions& options) {
+  const OpenedImage opened = open_image(image, options);
+  const ImageFacts facts = facts_of(opened);
+  Report report{.headline = image + ": " + image_summary(facts),
+                .body = image_details(facts),
+                .findings = judge_image(facts, remedy_for(opened, {})),
+                .data = image_json(facts),
+                .judges = false};
+  for (auto& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);
+  if (opened.unread_layers > 0) {
+    report.findings.push_back(
+        {"quick", Severity::note,
+         "--quick left " + count_of(opened.unread_layers, "layer") + " unread, and these unverified", facts.unverified,
+         "the same command without --quick"});
+  }
+  report.data["digest"] = opened.image ? Json(opened.image->manifest.descriptor.digest.str()) : Json();
+  return report;
+}
+
+}  // namespace ainic

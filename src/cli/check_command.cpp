@@ -1,0 +1,28 @@
+#include "base/url.h"
+#include "check/check.h"
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "cli/image_options.h"
+
+namespace ainic {
+
+void add_check_command(CommandLine& command_line) {
+  Command& command = command_line.add("check", "Tell whether an image will reach the fabric on a host",
+                                      {"ainic check rocm/jax-training:maxtext-v26.7",
+                                       "ainic check oci:images:latest --host host.json   # from a login node",
+                                       "ainic check                                      # inside a container"});
+  auto& request = command.values<CheckRequest>();
+  auto& host = command.values<HostOptions>();
+  auto& repository = command.values<std::string>();
+  add_image_argument(command, request.image, request.open);
+  host.add_to(command);
+  command.flag("--quick", request.open.quick, "Read only the top layers: this can fail an image, but never pass one");
+  const Option repository_option = add_repository_option(command, repository);
+  command.judges([&, repository_option] {
+    request.remedy_arguments = host.arguments();
+    if (repository_option.given()) request.remedy_arguments.push_back("--repo=" + without_credentials(repository));
+    return check(request, host.load());
+  });
+}
+
+}  // namespace ainic

@@ -1,0 +1,21 @@
+#include "cli/image_options.h"
+
+#include "bundle/repository.h"
+
+namespace ainic {
+
+Option add_image_argument(Command& command, std::string& image, OpenOptions& options) {
+  command.option("--platform", options.platform, "Which image of a multi-platform index (linux/amd64)")
+      .value_name("OS/ARCH");
+  return command.option("IMAGE", image, "A name as for 'docker run', docker://REF, oci:DIR[:TAG], or a path")
+      .value_name("");
+}
+
+Option add_repository_option(Command& command, std::string& repository) {
+  repository = environment_variable("AINIC_REPO").value_or(vendor_repository);
+  return command
+      .option("--repo", repository, "The URL or folder that holds the bundles (AINIC_REPO, else the vendor's)")
+      .value_name("R");
+}
+
+}  // namespace ainic

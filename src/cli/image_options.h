@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "image/open.h"
+
+namespace ainic {
+
+/// The IMAGE argument, and --platform.
+Option add_image_argument(Command& command, std::string& image, OpenOptions& options);
+
+/// --repo, with its default.
+Option add_repository_option(Command& command, std::string& repository);
+
+}  // namespace ainic

@@ -1,0 +1,28 @@
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "cli/image_options.h"
+#include "swap/swap.h"
+
+namespace ainic {
+
+void add_swap_command(CommandLine& command_line) {
+  Command& command = command_line.add(
+      "swap", "Make an image with another bundle: one small layer, no daemon, no root",
+      {"ainic swap docker://registry.example/train:v1 -o docker://registry.example/train:v1-ainic --host host.json",
+       "ainic swap oci:images:v1 -o oci:images:v1-a77 --bundle 1.117.5-a-77"});
+  auto& request = command.values<SwapRequest>();
+  auto& host = command.values<HostOptions>();
+  add_image_argument(command, request.image, request.open).required();
+  command.option("-o,--output", request.destination, "Where to write: docker://REF or oci:DIR[:TAG]")
+      .value_name("DEST")
+      .required();
+  command.option("--bundle", request.bundle, "The bundle to install (else the one that fits the host)").value_name("B");
+  add_repository_option(command, request.repository);
+  command.option("--keyring", request.keyring, "Require a signature by one of these keys (else the vendor's is tried)")
+      .value_name("FILE");
+  command.flag("--overwrite", request.overwrite, "Let DEST be the image's own tag");
+  host.add_to(command);
+  command.reports([&] { return swap_bundle(request, host.load(HostDepth::quick)); });
+}
+
+}  // namespace ainic

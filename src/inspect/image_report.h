@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "base/json_fwd.h"
+#include "inspect/image_facts.h"
+
+namespace ainic {
+
+/// On one line: the bundle, its libionic and the ABI range.
+std::string image_summary(const ImageFacts& image);
+std::string image_details(const ImageFacts& image);
+Json image_json(const ImageFacts& image);
+
+}  // namespace ainic

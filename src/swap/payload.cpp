@@ -1,0 +1,158 @@
+#include "swap/payload.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "base/parallel.h"
+#include "bundle/listing.h"
+#include "bundle/package_index.h"
+#include "check/host_bundle.h"
+#include "check/pair_rules.h"
+#include "package/relation.h"
+#include "package/version.h"
+
+namespace ainic {
+namespace {
+
+const Stanza* best_offer(const std::vector<Stanza>& offered, const DpkgDatabase& image, const Relation& relation) {
+  const Stanza* best = nullptr;
+  for (const auto& package : offered) {
+    if (!image.is_native(package) || package.get("Package") != relation.name || !relation.is_met_by(package)) continue;
+    if (best == nullptr || compare_versions(package.get("Version"), best->get("Version")) > 0) best = &package;
+  }
+  return best;
+}
+
+/// The bundles that the host's evidence does not name: those of its release line first, and of those the ones that are
+/// not newer than the host, since a newer libionic may ask for what its driver lacks.
+std::vector<const Bundle*> by_nearness(const Catalogue& catalogue, const std::string& anchor) {
+  std::vector<const Bundle*> bundles;
+  for (const auto& bundle : catalogue.bundles) bundles.push_back(&bundle);
+  const auto anchor_parts = split(anchor, ".-");
+  const auto distance = [&](const Bundle* bundle) {
+    const auto shared = std::ranges::mismatch(anchor_parts, split(bundle->name, ".-")).in1 - anchor_parts.begin();
+    const bool is_newer = !anchor.empty() && compare_version_part(bundle->name, anchor) > 0;
+    const auto place = bundle - catalogue.bundles.data();
+    return std::tuple(-shared, is_newer, is_newer ? -place : place);
+  };
+  std::ranges::sort(bundles, {}, distance);
+  return bundles;
+}
+
+std::vector<HostBundle> candidates_for(const HostFacts& host, const Catalogue& catalogue) {
+  auto candidates = bundles_of_host(host, catalogue);
+  const auto anchor = candidates.empty() ? host.bundle.value_or("") : candidates[0].name;
+  for (const Bundle* bundle : by_nearness(catalogue, anchor)) {
+    if (std::ranges::count(candidates, bundle->name, &HostBundle::name) == 0) candidates.push_back({bundle->name, ""});
+  }
+  return candidates;
+}
+
+}  // namespace
+
+const Deb& Payload::libionic() const {
+  const auto found = std::ranges::find(packages, "libionic1", &Deb::name);
+  if (found == packages.end()) throw Error("there is no libionic1 among the packages");
+  return *found;
+}
+
+const Deb::File& Payload::provider_file() const {
+  const Deb& deb = libionic();
+  const auto found = std::ranges::find_if(deb.files, [](const Deb::File& file) {
+    return file.entry.type == FileType::file && file.path.name().starts_with("libionic") &&
+           is_fabric_library(file.path.name());
+  });
+  if (found == deb.files.end()) throw Error(fmt::format("libionic1 {} holds no libionic library", deb.version()));
+  return *found;
+}
+
+std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, const DpkgDatabase& image) {
+  Strings visited;
+  std::vector<const Stanza*> selected;
+  const std::function<void(const Stanza*)> select = [&](const Stanza* package) {
+    if (package == nullptr || std::ranges::count(visited, package->get("Package")) > 0) return;
+    visited.push_back(package->get("Package"));
+    for (const auto& need : parse_relations(package->get("Pre-Depends") + "," + package->get("Depends"))) {
+      const auto is_images_own = [&](const Relation& relation) {
+        const auto provides_it = [&](const Stanza& other) {
+          return is_installed(other) && Relation{relation.name}.is_met_by(other);
+        };
+        return !is_bundle_package(relation.name) && std::ranges::any_of(image.packages(), provides_it);
+      };
+      if (image.exists() && std::ranges::none_of(need, is_images_own)) select(best_offer(offered, image, need[0]));
+    }
+    selected.push_back(package);
+  };
+
+  const Stanza* libionic = best_offer(offered, image, {"libionic1"});
+  if (libionic == nullptr) throw Error(ErrorKind::not_found, "it has no libionic1 for " + image.architecture());
+  select(libionic);
+  select(best_offer(offered, image, {"libionic-dev", "=", libionic->get("Version")}));
+  if (image.find_installed("ionic-common") != nullptr) select(best_offer(offered, image, {"ionic-common"}));
+  return selected;
+}
+
+Payload BundleShelf::take(const std::string& bundle) const {
+  const PackageIndex index = read_verified_index(repository, {bundle, codename, image.architecture()}, keyring);
+  try {
+    const auto selected = select_packages(index.packages, image);
+    Payload payload{bundle, std::vector<Deb>(selected.size()), {index.trust}};
+    parallel_for(selected.size(), 4,
+                 [&](std::size_t i) { payload.packages[i] = download_package(repository, index, *selected[i]); });
+    return payload;
+  } catch (const Error& error) {
+    throw error.within(fmt::format("bundle {} for {}", bundle, codename));
+  }
+}
+
+Payload BundleShelf::choose_for(const HostFacts& host) const {
+  const Catalogue catalogue = list_bundles(repository).catalogue;
+  Strings passed_over;
+  bool has_codename = false;
+  for (const auto& [name, reason] : candidates_for(host, catalogue)) {
+    const Bundle* bundle = catalogue.find(name);
+    if (bundle == nullptr || !bundle->libionic(codename)) {
+      if (!reason.empty())
+        passed_over.push_back(fmt::format("not {}, although {}: it is not published for {}", name, reason, codename));
+      continue;
+    }
+    has_codename = true;
+    Payload payload = take(name);
+    const Provider provider = read_provider(payload.provider_file().content, {.file = {payload.provider_file().path}});
+    const Findings fit = judge_fit({provider}, host, {});
+    if (!provider.ops || verdict_of(fit) == Verdict::fail || (verdict_of(fit) == Verdict::unknown && reason.empty())) {
+      passed_over.push_back(fmt::format(
+          "not {}: {}", name,
+          provider.ops ? fit[0].message.substr(0, fit[0].message.find(':')) : "its ABI range cannot be read"));
+      continue;
+    }
+    if (host.bundle && host.bundle != name && passed_over.empty()) {
+      passed_over.push_back(
+          fmt::format("not {}, which the firmware names: the driver is what libionic has to match", *host.bundle));
+    }
+    payload.findings.push_back(
+        {"bundle-chosen", reason.empty() ? Severity::warning : Severity::note,
+         fmt::format("chose bundle {} because {}", name,
+                     reason.empty() ? "it is the nearest to the host's whose ABI fits; it is not the supported pair"
+                                    : reason + (verdict_of(fit) == Verdict::pass ? ", and its ABI fits" : "")),
+         passed_over});
+    return payload;
+  }
+  if (!has_codename) {
+    std::set<std::string> codenames;
+    for (const auto& bundle : catalogue.bundles) {
+      for (const auto& distribution : bundle.packages) codenames.insert(distribution.first);
+    }
+    throw Error(ErrorKind::not_found,
+                fmt::format("{} has no bundle for the image's codename, {}, only for: {}", repository.name(), codename,
+                            join({codenames.begin(), codenames.end()}, ", ")));
+  }
+  throw Error(ErrorKind::refused,
+              fmt::format("no bundle in {} fits this host:\n    {}", repository.name(), join(passed_over, "\n    ")))
+      .hint("ask the cluster's operators for the host's bundle, and give its files with --from");
+}
+
+}  // namespace ainic

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "swap/payload.h"
+#include "tree/overlay_tree.h"
+
+namespace ainic {
+
+/// A swap as changes to files, not yet written anywhere.
+struct Plan {
+  OverlayTree changes;
+  Findings findings;
+};
+
+/// Throws a refusal when the payload cannot be installed, or would not load. The tree must outlive the plan.
+Plan plan_swap(const Tree& tree, const Environment& environment, const Payload& payload);
+
+/// Refuses unless these facts, read back from a result, show the payload's versions and its provider alone in use.
+void assert_swapped(const ImageFacts& result, const Payload& payload);
+
+}  // namespace ainic
