@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/host_options.h"
 #include "cli/image_options.h"
+#include "cli/payload_options.h"
 #include "swap/swap.h"
 
 namespace ainic {
@@ -16,10 +17,7 @@ void add_swap_command(CommandLine& command_line) {
   command.option("-o,--output", request.destination, "Where to write: docker://REF or oci:DIR[:TAG]")
       .value_name("DEST")
       .required();
-  command.option("--bundle", request.bundle, "The bundle to install (else the one that fits the host)").value_name("B");
-  add_repository_option(command, request.repository);
-  command.option("--keyring", request.keyring, "Require a signature by one of these keys (else the vendor's is tried)")
-      .value_name("FILE");
+  add_payload_options(command, request.payload);
   command.flag("--overwrite", request.overwrite, "Let DEST be the image's own tag");
   host.add_to(command);
   command.reports([&] { return swap_bundle(request, host.load(HostDepth::quick)); });

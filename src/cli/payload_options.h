@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "swap/payload_source.h"
+
+namespace ainic {
+
+/// The options that say where a provider comes from. Returns --bundle, which the other sources exclude.
+Option add_payload_options(Command& command, PayloadRequest& request);
+
+}  // namespace ainic

@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include "check/check.h"
+#include "image/append_layer.h"
+#include "image/read_layers.h"
+#include "swap/plan.h"
+#include "swap/swap.h"
+#include "swap/swap_report.h"
+
+namespace ainic {
+namespace {
+
+LayerNote layer_note(const Image& base, const Payload& payload) {
+  const auto version = payload.libionic().version();
+  return {fmt::format("ainic swap: {}libionic1 {}", payload.bundle ? "bundle " + *payload.bundle + ", " : "", version),
+          {{"ainic.bundle", payload.bundle.value_or("")},
+           {"ainic.libionic", version},
+           {"org.opencontainers.image.base.digest", base.manifest.descriptor.digest.str()}}};
+}
+
+/// From the very bytes that will be written, through the reader that `inspect` uses.
+ImageFacts read_back(const OpenedImage& base, const Image& swapped) {
+  ImageTree tree = dynamic_cast<const ImageTree&>(*base.tree);
+  push_layers(tree, swapped, swapped.layers.size() - 1);
+  return read_image_facts(tree, swapped.environment());
+}
+
+}  // namespace
+
+Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
+  // Whatever can fail quickly comes before the layers are read.
+  const PayloadSource source(request.payload, host);
+  const auto destination = open_destination(request.destination);
+  OpenedImage base = locate_image(request.image, request.open);
+  if (!base.image) throw Error(request.image + " has no layers to add one to");
+  if (destination->identity() == base.image->identity && !request.overwrite) {
+    throw Error(ErrorKind::refused, "the destination is the image's own tag")
+        .hint("name another tag with -o, or add --overwrite");
+  }
+  destination->check_writable();
+
+  read_files(base, request.open);
+  const ImageFacts before = facts_of(base);
+  const Payload payload = source.obtain(*base.tree, before);
+  const Plan plan = plan_swap(*base.tree, base.environment, payload);
+  const Image swapped = append_layer(*base.image, layer_archive(plan.changes), layer_note(*base.image, payload));
+  const ImageFacts after = read_back(base, swapped);
+  assert_swapped(after, payload);
+
+  const auto digest = swapped.top().descriptor.digest.str();
+  const Report report =
+      swap_report({.done = "wrote " + request.destination,
+                   .before = before,
+                   .after = after,
+                   .payload = payload,
+                   .findings = plan.findings,
+                   .rows = {{"new layer", human_size(swapped.layers.back().size)}, {"digest", digest}},
+                   .data = {{"image", request.destination},
+                            {"digest", digest},
+                            {"base_digest", base.image->manifest.descriptor.digest.str()},
+                            {"layer", swapped.layers.back().json()}}},
+                  host);
+  destination->write(swapped);
+  return report;
+}
+
+}  // namespace ainic

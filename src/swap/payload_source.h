@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "swap/payload.h"
+
+namespace ainic {
+
+/// Where the user wants a payload to come from. With no bundle and no files, a bundle is chosen for the host.
+struct PayloadRequest {
+  std::string bundle;
+  Strings files;  ///< The vendor's tarball, its inner archives, folders or packages.
+  std::string repository, keyring;
+};
+
+class PayloadSource {
+public:
+  /// Throws whatever can be told without the image, which is slow to read. Both arguments must outlive this.
+  PayloadSource(const PayloadRequest& request, const HostFacts& host);
+
+  /// What to install in this image.
+  Payload obtain(const Tree& tree, const ImageFacts& image) const;
+
+private:
+  const PayloadRequest& request_;
+  const HostFacts& host_;
+  Repository repository_;
+};
+
+}  // namespace ainic

@@ -1,0 +1,49 @@
+#include "swap/swap_report.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "check/pair_rules.h"
+#include "inspect/image_report.h"
+
+namespace ainic {
+namespace {
+
+/// An image may well be meant for other hosts than this machine, but not for others than the one named.
+Findings judge_against_host(const ImageFacts& result, const HostFacts& host) {
+  Findings findings = judge_fit(result.verbs.providers, host, {});
+  for (auto& finding : findings) {
+    if (finding.severity == Severity::error && !host.is_this_machine) {
+      throw Error(ErrorKind::refused, "that bundle does not fit: " + finding.message)
+          .hint("leave out --bundle to have one chosen for the host");
+    }
+    finding.severity = Severity::warning;
+  }
+  return findings;
+}
+
+}  // namespace
+
+Report swap_report(SwapOutcome outcome, const HostFacts& host) {
+  Report report{.headline = fmt::format("{}: {}", outcome.done, image_summary(outcome.after)),
+                .findings = outcome.payload.findings,
+                .data = std::move(outcome.data),
+                .judges = false};
+  append(report.findings, std::move(outcome.findings));
+  append(report.findings, judge_against_host(outcome.after, host));
+
+  std::vector<Strings> rows;
+  Json packages = Json::object();
+  for (const auto& deb : outcome.payload.packages) {
+    const auto old_version = outcome.before.version_of(deb.name()).value_or("(none)");
+    rows.push_back({deb.name(), fmt::format("{} -> {}", old_version, deb.version())});
+    packages[deb.name()] = deb.version();
+  }
+  rows.insert(rows.end(), outcome.rows.begin(), outcome.rows.end());
+  report.body = render_table(rows);
+  report.data["packages"] = packages;
+  report.data["bundle"] = outcome.payload.bundle;
+  return report;
+}
+
+}  // namespace ainic
