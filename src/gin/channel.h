@@ -1,0 +1,171 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "gin/group.h"
+#include "gin/result.h"
+
+namespace ainic::gin {
+
+class Channel;
+
+/// An operation under way. It is released when `test` reports it done.
+struct Request {
+  Channel* channel;
+  std::uint64_t sequence;
+  Request* next_free;
+};
+
+/// The operations of one context towards one peer, on one queue pair, which keeps them in order.
+///
+/// Operations are numbered, staged as a chain of work requests, and posted with one doorbell. Only a chain's last
+/// request asks for a completion, and that carries the number up to which all are done.
+///
+/// A host works in passes: it tests every open request, oldest first, and then adds operations. So an operation that
+/// finds the channel idle is posted at once, and a small one that finds it busy is held while each pass brings another.
+/// The first pass that brings none posts the chain.
+///
+/// Arguments are unchecked here; ContextSet checks them.
+class Channel {
+public:
+  static constexpr int advertised_requests = 256;
+  /// Host RMA flushes with one more put, which it does not count.
+  static constexpr int most_requests = advertised_requests + 8;
+  static constexpr int spare_entries = 32;  ///< For the extra pieces of transfers that exceed the message limit.
+  /// A request stays open until its completion is polled and has at most two entries, so the queue cannot fill.
+  static constexpr int send_depth = 2 * most_requests + spare_entries;
+
+  /// One side of a transfer.
+  struct Place {
+    std::uint64_t address;
+    std::uint32_t key;
+  };
+
+  /// Atomics and flushes return their unwanted result to `scratch`. `failed` is set when the channel fails.
+  Channel(std::unique_ptr<Link> link, int peer, std::uint32_t message_limit, ibv_sge scratch,
+          std::atomic<bool>& failed);
+
+  /// Whether it can take an operation.
+  bool ready() const { return free_ != nullptr; }
+  /// Logs why it cannot.
+  Result refuse() const noexcept;
+
+  // An operation is one or two of the next three calls, and then `finish`.
+
+  void write(Place source, Place target, std::uint64_t size, std::uint32_t inline_mask) {
+    // A held add may wait behind this write, unless the write is long or covers its word.
+    if (size > small_bytes || size == 0) [[unlikely]]
+      return transfer_slowly(IBV_WR_RDMA_WRITE, source, target, size);
+    if (add_.address + 7 - target.address < size + 7) [[unlikely]]
+      stage_add();
+    stage(IBV_WR_RDMA_WRITE, source, target, size, size <= (inline_bytes_ & inline_mask) ? IBV_SEND_INLINE : 0);
+  }
+
+  void read(Place target, Place source, std::uint64_t size) {
+    if (size > small_bytes || size == 0 || add_.address != 0) [[unlikely]] {
+      return transfer_slowly(IBV_WR_RDMA_READ, target, source, size);
+    }
+    stage(IBV_WR_RDMA_READ, target, source, size, 0);
+  }
+
+  /// Successive adds to one word become one, placed after all their writes: a signal may come late, never early.
+  void add(Place word, std::uint64_t value) {
+    if (add_.address != word.address || add_.key != word.key) {
+      if (add_.address != 0) stage_add();
+      add_ = word;
+    }
+    add_value_ += value;
+  }
+
+  /// `more` promises that another operation follows at once.
+  Result finish(bool more, Request** request) {
+    Request* taken = *request = free_;
+    free_ = taken->next_free;
+    taken->sequence = ++issued_;
+    const bool hold = more ? next_ < &chain_[longest_chain] : issued_ < hold_until_;
+    return hold ? Result::success : submit_run();
+  }
+
+  Result test(Request* request, int* done) {
+    if (request->sequence <= completed_) return release(request, done);
+    if (request->sequence <= last_tested_) return begin_pass(request, done);
+    last_tested_ = request->sequence;
+    *done = 0;
+    return Result::success;
+  }
+
+  /// Posts what is held.
+  Result submit() noexcept;
+  /// Posts what is held, and takes the completions that are there.
+  Result progress() noexcept;
+
+private:
+  static constexpr std::uint64_t small_bytes = 4096;  ///< Above this the wire is the limit, not the doorbell.
+  static constexpr std::uint64_t most_held = 8;       ///< Each costs the host one more test in every pass.
+  static constexpr int longest_chain = 64;
+  static constexpr std::uint64_t never = ~0ULL;
+
+  struct Entry {
+    ibv_send_wr work;
+    ibv_sge piece;
+  };
+
+  void stage(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size, unsigned flags) {
+    Entry& entry = *next_++;
+    entry.piece = {local.address, static_cast<std::uint32_t>(size), local.key};
+    entry.work.opcode = opcode;
+    entry.work.send_flags = flags;
+    entry.work.wr.rdma.remote_addr = remote.address;
+    entry.work.wr.rdma.rkey = remote.key;
+  }
+
+  void stage_add() {
+    Entry& entry = *next_++;
+    entry.piece = scratch_;
+    entry.work.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
+    entry.work.send_flags = 0;
+    entry.work.wr.atomic.remote_addr = std::exchange(add_.address, 0);
+    entry.work.wr.atomic.compare_add = std::exchange(add_value_, 0);
+    entry.work.wr.atomic.rkey = add_.key;
+  }
+
+  Result release(Request* request, int* done) {
+    request->sequence = never;
+    request->next_free = std::exchange(free_, request);
+    *done = 1;
+    return Result::success;
+  }
+
+  void transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size) noexcept;
+  Result submit_run() noexcept;
+  Result begin_pass(Request* request, int* done) noexcept;
+  Result poll() noexcept;
+  Result fail(Result result) noexcept;
+
+  Request* free_ = nullptr;
+  Entry* next_ = chain_.data();
+  std::uint64_t issued_ = 0;
+  std::uint64_t completed_ = 0;
+  std::uint64_t hold_until_ = 0;      ///< Operations numbered below this are held.
+  std::uint64_t last_tested_ = 0;     ///< A test at or below it begins a new pass.
+  std::uint64_t issued_at_pass_ = 0;  ///< `issued_` when the last pass began.
+  std::uint64_t posted_ = 0;
+  Place add_{};  ///< The held add; none at address 0.
+  std::uint64_t add_value_ = 0;
+  std::uint32_t inline_bytes_;
+  std::uint32_t message_limit_;
+  int chains_in_flight_ = 0;
+  int spare_entries_used_ = 0;
+  int peer_;
+  Result failure_ = Result::success;
+  ibv_sge scratch_;
+  std::unique_ptr<Link> link_;
+  std::atomic<bool>& failed_;
+  std::array<Entry, longest_chain + 3> chain_{};  ///< The last operation may bring an earlier add, a write and an add.
+  std::array<Request, most_requests> requests_{};
+};
+
+}  // namespace ainic::gin
