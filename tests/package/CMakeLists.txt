@@ -1,0 +1,1 @@
+ainic_tests(package USES inspect package)
