@@ -4,6 +4,7 @@ target_link_libraries(ainic PRIVATE
   CLI11::CLI11
   ainic_check
   ainic_swap
+  ainic_fleet
   ainic_host
   ainic_log
   ainic_report

@@ -69,11 +69,10 @@ void Command::reports(std::function<Report()> action) {
 }
 
 void Command::judges(std::function<Report()> action) {
-  bool& strict = values<bool>();
-  flag("--strict", strict, "Fail on warnings too");
-  reports([&strict, action = std::move(action)] {
+  flag("--strict", strict_, "Fail on warnings too");
+  reports([this, action = std::move(action)] {
     Report report = action();
-    report.strict = strict;
+    report.strict = strict_;
     return report;
   });
 }

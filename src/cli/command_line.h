@@ -62,6 +62,8 @@ public:
   void reports(std::function<Report()> action);
   /// The same, for one that judges. Adds --strict.
   void judges(std::function<Report()> action);
+  /// Only once the command runs.
+  bool strict() const { return strict_; }
   /// For a command that prints by itself and returns its exit status.
   void runs(std::function<int()> action) { action_ = std::move(action); }
 
@@ -69,6 +71,7 @@ private:
   friend class CommandLine;
 
   CLI::App* app_;
+  bool strict_ = false;
   std::function<int()> action_;
   std::list<std::shared_ptr<void>> owned_;
 };

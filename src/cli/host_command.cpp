@@ -1,18 +1,30 @@
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/host_options.h"
+#include "host/host_metrics.h"
 #include "host/host_report.h"
 #include "report/report.h"
 
 namespace ainic {
 
 void add_host_command(CommandLine& command_line) {
-  Command& command =
-      command_line.add("host", "Show a host's AINICs, driver and bundle, and what is wrong with them",
-                       {"ainic host", "srun -N1 ainic host --json > host.json   # a snapshot, for --host",
-                        "ainic host --root /host                  # from inside a container"});
+  Command& command = command_line.add("host", "Show a host's AINICs, driver and bundle, and what is wrong with them",
+                                      {"ainic host", "ainic host --node gpu017                 # from a login node",
+                                       "srun -N1 ainic host --json > host.json   # a snapshot, for --host",
+                                       "ainic host --root /host                  # from inside a container"});
   auto& host = command.values<HostOptions>();
   host.add_to(command);
-  command.judges([&] { return host_report(host.load()); });
+  auto& prometheus = command.values<std::string>();
+  command.option("--prometheus", prometheus, "Also write metrics for node_exporter").value_name("FILE");
+  command.judges([&] {
+    const HostFacts facts = host.load();
+    Report report = host_report(facts);
+    if (!prometheus.empty()) {
+      const Verdict verdict = verdict_of(report.findings, command.strict());
+      write_file(prometheus, host_metrics(facts, verdict, facts.is_this_machine ? "/" : host.root));
+    }
+    return report;
+  });
 }
 
 }  // namespace ainic

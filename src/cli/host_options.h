@@ -18,7 +18,7 @@ struct HostOptions {
   /// Whether the user named a host.
   bool named() const { return !arguments().empty(); }
 
-  std::string snapshot, root;
+  std::string snapshot, root, node, via;
 };
 
 }  // namespace ainic

@@ -56,6 +56,10 @@ void select_devices(HostFacts& host, const std::optional<std::string>& hca_filte
   host.bundle = common_bundle(host);
 }
 
+void follow_own_filter(HostFacts& host) {
+  if (const auto filter = environment_variable("NCCL_IB_HCA")) select_devices(host, filter);
+}
+
 const Gid* routable_gid(const HostDevice& device) {
   if (!device.gids) return nullptr;
   const Gid* best = nullptr;

@@ -121,6 +121,9 @@ std::optional<std::string> bundle_of_firmware(std::string_view firmware);
 /// Sets `selected` by a value of NCCL_IB_HCA, and `bundle` by the NICs that are left.
 void select_devices(HostFacts& host, const std::optional<std::string>& hca_filter);
 
+/// For facts from elsewhere: the job will run under the user's NCCL_IB_HCA, whichever one they were taken under.
+void follow_own_filter(HostFacts& host);
+
 /// The device's RoCE v2 GID that is not link-local; IPv4 before IPv6. Null when it has none.
 const Gid* routable_gid(const HostDevice& device);
 

@@ -13,6 +13,7 @@
 #include "host/pci.h"
 #include "host/rdma_devices.h"
 #include "host/sys_folder.h"
+#include "inspect/provider.h"
 
 namespace ainic {
 namespace {
@@ -90,6 +91,33 @@ void read_gpu_direct(const DirectoryTree& tree, HostDepth depth, HostFacts& host
   }
 }
 
+bool is_container(const DirectoryTree& tree) {
+  const SysFolder root(tree, "/");
+  return root.has(".dockerenv") || root.has("run/.containerenv") || root.has(".singularity.d");
+}
+
+/// The provider that the host's own programs get, whatever our environment would have libibverbs load.
+std::optional<HostLibionic> read_libionic(const Tree& tree) {
+  ProviderSearch search;
+  try {
+    search = find_provider(tree, Environment());
+  } catch (const Error&) {
+    return std::nullopt;  // It is only evidence for choosing a bundle, so a file that we may not read stops nothing.
+  }
+  const Provider* provider = search.provider();
+  if (provider == nullptr) return std::nullopt;
+  HostLibionic libionic{.path = provider->path()};
+  if (provider->integrity != Integrity::modified) libionic.version = provider->package_version;
+  // libionic.so.1.1.54.0-187: the library's own two numbers, and then the release.
+  const auto release = cut(cut(cut(provider->library.file.path.name(), ".so.").second, ".").second, ".").second;
+  if (!libionic.version && !release.empty()) libionic.version = release;
+  if (provider->ops) {
+    libionic.abi_min = provider->ops->abi.min;
+    libionic.abi_max = provider->ops->abi.max;
+  }
+  return libionic;
+}
+
 HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
   const SysFolder kernel(tree, "/proc/sys/kernel");
   HostFacts host{.name = kernel.text("hostname"),
@@ -104,6 +132,9 @@ HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
   select_devices(host, environment_variable("NCCL_IB_HCA"));
   host.idle_functions = read_idle_functions(tree, host.devices);
   host.interfaces = read_interfaces(tree, host);
+  // Inside a container the files are the image's, and would pass its libionic off as the host's.
+  if (!host.devices.empty() && depth == HostDepth::full && !(live && is_container(tree)))
+    host.libionic = read_libionic(tree);
   host.memlock = read_memlock(tree);
   if (!host.gpus.empty()) read_gpu_direct(tree, depth, host);
   if (live && depth == HostDepth::full) ask_nicctl(host);

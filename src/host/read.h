@@ -7,7 +7,7 @@
 namespace ainic {
 
 enum class HostDepth {
-  quick,  ///< Leaves out what can take more than milliseconds: nicctl, and the kernel's symbols and configuration.
+  quick,  ///< Leaves out what can take more than milliseconds: nicctl, libionic, the kernel's symbols and options.
   full,
 };
 

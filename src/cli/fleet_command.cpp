@@ -1,0 +1,61 @@
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/cluster_options.h"
+#include "cli/commands.h"
+#include "fleet/survey.h"
+#include "fleet/views.h"
+#include "report/report.h"
+
+namespace ainic {
+namespace {
+
+struct FleetOptions {
+  ClusterOptions cluster;
+  Strings snapshots;
+  std::string save, since, html, prometheus;
+  bool labels = false;
+};
+
+Report run_fleet(const FleetOptions& options, bool strict) {
+  const auto cluster = options.cluster.cluster();
+  if (!cluster && options.snapshots.empty()) {
+    throw Error("no nodes were named").hint("give --slurm, --kubernetes, --ssh HOSTS, or a folder of snapshots");
+  }
+  // First, because --save may be about to replace them.
+  const Fleet earlier = options.since.empty() ? Fleet() : survey_snapshots({options.since});
+
+  Assessment assessment{.fleet = cluster ? survey_cluster(*make_launcher(*cluster), options.save)
+                                         : survey_snapshots(options.snapshots, options.save),
+                        .strict = strict};
+  if (!options.since.empty()) compare_with(earlier, assessment);
+
+  const bool via_slurm = cluster && cluster->via == Cluster::Via::slurm;
+  Report report = fleet_report(assessment, options.labels ? LabelAdvice::always
+                                           : via_slurm    ? LabelAdvice::none
+                                                          : LabelAdvice::if_short);
+  if (!options.html.empty()) write_file(options.html, fleet_page(assessment, report));
+  if (!options.prometheus.empty()) write_file(options.prometheus, fleet_metrics(assessment));
+  return report;
+}
+
+}  // namespace
+
+void add_fleet_command(CommandLine& command_line) {
+  Command& command = command_line.add(
+      "fleet", "Judge every node of a cluster, and name those that differ from the rest",
+      {"ainic fleet --slurm 'gpu[001-128]' --save today --since yesterday",
+       "ainic fleet --kubernetes feature.node.kubernetes.io/amd-nic=true --labels",
+       "ainic fleet --ssh hosts.txt --image rocm/jax-training:maxtext-v26.7", "ainic fleet today --html fleet.html"});
+  auto& options = command.values<FleetOptions>();
+  Option snapshots =
+      command.option("snapshots", options.snapshots, "Saved snapshots, or folders of them").value_name("PATH");
+  for (const Option means : options.cluster.add_to(command)) snapshots.excludes(means);
+  command.option("--save", options.save, "Keep each node's snapshot in this folder").value_name("DIR");
+  command.option("--since", options.since, "Show what has changed since these snapshots").value_name("DIR");
+  command.option("--html", options.html, "Also write a page with a map of nodes by rails").value_name("FILE");
+  command.option("--prometheus", options.prometheus, "Also write metrics for node_exporter").value_name("FILE");
+  command.flag("--labels", options.labels, "Print the commands that label the nodes in Kubernetes, however long");
+  command.judges([&] { return run_fleet(options, command.strict()); });
+}
+
+}  // namespace ainic

@@ -1,0 +1,1 @@
+ainic_module(fleet USES base host report)

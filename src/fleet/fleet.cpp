@@ -1,0 +1,140 @@
+#include "fleet/fleet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "fleet/host_list.h"
+#include "host/rules.h"
+
+namespace ainic {
+namespace {
+
+std::string group_key(const HostFacts& host, const Traits& traits, const Findings& findings) {
+  std::string key = host.bundle.value_or("");
+  const auto add = [&](const std::string& part) { (key += '\0') += part; };
+  for (const auto& value : traits) add(value);
+  for (const auto& finding : findings) {
+    add(finding.id);
+    for (const auto& evidence : finding.evidence) add(evidence);
+  }
+  return key;
+}
+
+Findings judge_node(const HostFacts& host) {
+  Findings findings = judge_host(host);
+  for (auto& finding : findings) {
+    // The advice for login nodes would mislead: this node was chosen as part of the cluster.
+    if (finding.id == "no-devices")
+      finding = {finding.id, finding.severity, "there is no AINIC RDMA device", finding.evidence};
+  }
+  return findings;
+}
+
+bool comes_before(const NodeGroup& left, const NodeGroup& right) {
+  // Of two equal halves, the sounder is the one to compare with.
+  const auto rank = [](const NodeGroup& group) {
+    return std::tuple(group.sample.devices.empty(), -std::ssize(group.nodes),
+                      verdict_of(group.findings) != Verdict::pass, group.findings.size(),
+                      -std::ssize(group.sample.devices));
+  };
+  return rank(left) != rank(right) ? rank(left) < rank(right) : natural_less(left.nodes[0].name, right.nodes[0].name);
+}
+
+void judge_drift(NodeGroup& group, const NodeGroup& majority) {
+  group.differences = differences(group.traits, majority.traits);
+  if (group.sample.devices.empty()) {
+    // That it has none says it all.
+    std::erase_if(group.differences, [](const Difference& difference) { return !difference.is_certain(); });
+    return;
+  }
+  const std::size_t nics = selected_devices(group.sample).size(), usual = selected_devices(majority.sample).size();
+  if (nics < usual) {
+    group.findings.push_back({"nics-missing",
+                              Severity::error,
+                              "fewer NICs than the majority has; a job across both hangs or crawls",
+                              {fmt::format("{} of {}", nics, usual)},
+                              "sudo dmesg | grep ionic"});
+  }
+  Strings labels;
+  for (const auto& difference : group.differences) {
+    if (difference.is_certain()) labels.emplace_back(difference.trait->label);
+  }
+  if (!labels.empty()) {
+    group.findings.push_back({"drift", Severity::warning, "not like the majority", {join(labels, ", ")}});
+  }
+}
+
+}  // namespace
+
+Strings NodeGroup::names() const {
+  Strings all(nodes.size());
+  std::ranges::transform(nodes, all.begin(), &FleetNode::name);
+  return all;
+}
+
+std::size_t Fleet::node_count() const {
+  std::size_t count = unknown.size();
+  for (const auto& group : groups) count += group.nodes.size();
+  return count;
+}
+
+Strings Fleet::unknown_names() const {
+  Strings all(unknown.size());
+  std::ranges::transform(unknown, all.begin(), &UnknownNode::name);
+  return all;
+}
+
+void FleetBuilder::add(HostFacts host, std::string source) {
+  Traits traits = traits_of(host);
+  Findings findings = judge_node(host);
+  std::string key = group_key(host, traits, findings);
+  FleetNode node{.name = host.name, .nics = Strings(host.devices.size())};
+  std::ranges::transform(host.devices, node.nics.begin(), &HostDevice::name);
+
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = group_by_key_.try_emplace(std::move(key), fleet_.groups.size());
+  if (is_new) {
+    fleet_.groups.push_back({.sample = std::move(host), .traits = std::move(traits), .findings = std::move(findings)});
+  }
+  members_.push_back({std::move(node), std::move(source), entry->second});
+}
+
+void FleetBuilder::add_unknown(std::string name, std::string problem) {
+  const std::lock_guard lock(mutex_);
+  fleet_.unknown.push_back({std::move(name), std::move(problem)});
+}
+
+/// Snapshots taken in containers can all name one host. Every file counts, under its own name or else its path.
+void FleetBuilder::settle_repeated_names() {
+  std::set<std::string> repeated;
+  for (const bool by_path : {false, true}) {
+    std::unordered_map<std::string, std::size_t> counts;
+    for (const auto& member : members_) ++counts[member.node.name];
+    if (counts.size() == members_.size()) break;
+    for (auto& [node, source, group] : members_) {
+      if (counts[node.name] == 1) continue;
+      if (!by_path) repeated.insert(node.name);
+      node.name = by_path ? source : std::filesystem::path(source).stem().string();
+    }
+  }
+  if (repeated.empty()) return;
+  fleet_.findings.push_back({"name-repeated",
+                             Severity::note,
+                             "several snapshots name the same host, so their files' names stand for the nodes",
+                             {brief_host_list({repeated.begin(), repeated.end()})}});
+}
+
+Fleet FleetBuilder::finish() && {
+  settle_repeated_names();
+  for (auto& member : members_) fleet_.groups[member.group].nodes.push_back(std::move(member.node));
+  for (auto& group : fleet_.groups) std::ranges::sort(group.nodes, natural_less, &FleetNode::name);
+  std::ranges::sort(fleet_.groups, comes_before);
+  std::ranges::sort(fleet_.unknown, natural_less, &UnknownNode::name);
+  for (auto& group : fleet_.groups) judge_drift(group, fleet_.groups[0]);
+  return std::move(fleet_);
+}
+
+}  // namespace ainic

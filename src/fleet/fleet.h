@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "fleet/traits.h"
+#include "report/finding.h"
+
+namespace ainic {
+
+struct FleetNode {
+  std::string name;
+  Strings nics;  ///< The names of its AINICs, in which nodes that are alike may still differ.
+};
+
+/// Nodes with the same traits and the same findings.
+struct NodeGroup {
+  std::vector<FleetNode> nodes;  ///< In natural order.
+  HostFacts sample;              ///< Of one of them.
+  Traits traits;
+  Findings findings;                    ///< What holds for each of them.
+  std::vector<Difference> differences;  ///< From the majority.
+
+  Strings names() const;
+};
+
+/// A node that could not be read.
+struct UnknownNode {
+  std::string name, problem;
+};
+
+struct Fleet {
+  std::vector<NodeGroup> groups;  ///< The majority, which is the largest that has AINICs, and then the rest by size.
+  std::vector<UnknownNode> unknown;
+  Findings findings;  ///< Those that are about no one group.
+
+  std::size_t node_count() const;
+  Strings unknown_names() const;
+};
+
+/// Sorts nodes into groups as they come, from any thread, and keeps the whole facts of only one in each.
+class FleetBuilder {
+public:
+  /// `source` is the node's snapshot file, if it has one, which tells apart nodes that give the same name.
+  void add(HostFacts host, std::string source = {});
+  void add_unknown(std::string name, std::string problem);
+
+  Fleet finish() &&;
+
+private:
+  struct Member {
+    FleetNode node;
+    std::string source;
+    std::size_t group;
+  };
+
+  void settle_repeated_names();
+
+  std::mutex mutex_;
+  Fleet fleet_;
+  std::unordered_map<std::string, std::size_t> group_by_key_;
+  std::deque<Member> members_;
+};
+
+}  // namespace ainic

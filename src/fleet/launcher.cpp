@@ -1,0 +1,122 @@
+#include "fleet/launcher.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <mutex>
+#include <random>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "fleet/host_list.h"
+#include "fleet/launchers.h"
+#include "fleet/node_script.h"
+
+namespace ainic {
+namespace {
+
+/// The node's own clock should end a stuck run, so that its script can still clean up.
+constexpr std::chrono::seconds time_to_clean_up(2);
+
+/// The scripts' standard input with our program after it: one file for all nodes, made when the first one needs it.
+class Shipment {
+public:
+  Shipment(const OwnProgram& program, const RemoteCommand& command) : program_(program), command_(command) {}
+
+  /// Nodes are mostly alike, so once one has lacked the program, the rest are sent it unasked.
+  bool was_needed() const { return needed_; }
+
+  Strings piped_into(Strings words) {
+    needed_ = true;
+    const std::lock_guard lock(mutex_);
+    const fs::path file = folder_.path() / "input";
+    if (!fs::exists(file)) program_.write_archive(file, node_script_input(command_, true));
+    words.insert(words.begin(), {"sh", "-c", R"(exec "$@" <"$0")", file});
+    return words;
+  }
+
+private:
+  const OwnProgram& program_;
+  const RemoteCommand& command_;
+  TemporaryDirectory folder_;
+  std::atomic<bool> needed_ = false;
+  std::mutex mutex_;
+};
+
+/// Each running launcher holds a few of our descriptors.
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+void Launcher::run(const RemoteCommand& command, const std::function<void(NodeOutcome)>& on_outcome) {
+  const std::size_t width =
+      command.together ? nodes_.size() : std::clamp<std::size_t>(cluster_.fan_out, 1, nodes_.size());
+  const auto time_limit = cluster_.time_limit;
+  const OwnProgram program;
+  Shipment shipment(program, command);
+  allow_many_descriptors();
+  const auto prepared = prepare((nodes_.size() + width - 1) / width);
+
+  const auto run_on = [&](std::size_t node) {
+    const Strings script = node_script_command(program, command, nodes_[node], node_root(), time_limit);
+    Invocation invocation{.arguments = command_on(node, script),
+                          .input = node_script_input(command, false),
+                          .time_limit = time_limit + time_to_clean_up,
+                          .output_limit = 16'000'000};
+    if (!shipment.was_needed()) {
+      const ProcessResult result = run_process(invocation);
+      if (!node_lacks_program(result)) return node_script_outcome(nodes_[node], result, time_limit);
+    }
+    invocation.arguments = shipment.piped_into(invocation.arguments);
+    return node_script_outcome(nodes_[node], run_process(invocation), time_limit);
+  };
+
+  std::mutex reporting;
+  parallel_for(nodes_.size(), width, [&](std::size_t node) {
+    NodeOutcome outcome{.node = nodes_[node]};
+    try {
+      outcome = run_on(node);
+    } catch (const Error& error) {
+      outcome.problem = error.what();
+    }
+    const std::lock_guard lock(reporting);
+    on_outcome(std::move(outcome));
+  });
+}
+
+std::unique_ptr<Launcher> make_launcher(const Cluster& cluster) {
+  return cluster.via == Cluster::Via::slurm        ? slurm_launcher(cluster)
+         : cluster.via == Cluster::Via::kubernetes ? kubernetes_launcher(cluster)
+                                                   : ssh_launcher(cluster);
+}
+
+std::unique_ptr<Launcher> make_node_launcher(const std::string& node, std::optional<Cluster::Via> via,
+                                             Cluster settings) {
+  const std::string name = node.substr(node.find('@') + 1);
+  if (!is_node_name(name)) throw Error(fmt::format("'{}' is not the name of one node", node));
+  if (via == Cluster::Via::kubernetes) return kubernetes_launcher(settings, name);
+  settings.via = via ? *via : name == node && slurm_knows(name) ? Cluster::Via::slurm : Cluster::Via::ssh;
+  settings.nodes = node + ",";  // The comma keeps it from being taken for a file.
+  return make_launcher(settings);
+}
+
+std::string ask_scheduler(const Invocation& invocation) {
+  const ProcessResult result = run_process(invocation);
+  const std::string asked = invocation.arguments.at(0);
+  if (result.timed_out) throw Error(asked + " did not answer in time");
+  if (result.status != 0) throw Error(fmt::format("{} failed: {}", asked, last_words(result.err)));
+  return result.out;
+}
+
+std::string unique_run_name() {
+  std::random_device random;
+  return fmt::format("ainic-{:08x}", random());
+}
+
+}  // namespace ainic

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+
+#include "base/process.h"
+
+namespace ainic {
+
+/// Which nodes, and how to reach them.
+struct Cluster {
+  enum class Via { slurm, kubernetes, ssh };
+
+  Via via = Via::ssh;
+  /// Slurm: a host list, or empty for the allocation or else every node. Kubernetes: a label selector, or empty for
+  /// every node. ssh: a host list or a file of hosts.
+  std::string nodes;
+  std::chrono::seconds time_limit{60};  ///< For each node.
+  std::size_t fan_out = 64;
+  std::string ssh_command = "ssh";  ///< Split at spaces.
+  std::string pod_namespace;        ///< Empty for that of kubectl's context.
+  std::string pod_image = "busybox:1.36";
+};
+
+/// What to run on each node. There, AINIC_NODE holds the name under which the launcher knows the node.
+struct RemoteCommand {
+  Strings arguments;        ///< Those after "ainic".
+  Environment environment;  ///< Passed on the command line, where the nodes' other users can see it.
+  std::string input;        ///< Its standard input, which they cannot: one line of text.
+  bool together = false;    ///< Start on all nodes at once, whatever the fan-out, because they wait for each other.
+};
+
+struct NodeOutcome {
+  std::string node;
+  std::string problem;  ///< Why ainic did not run to its end there. Empty when it did, with whatever status.
+  int status = 0;
+  std::string out, err;  ///< `out` is ainic's alone, without what a login script printed.
+};
+
+/// Runs this very program on other nodes, and brings it to those that lack it.
+/// Each node has a process of its own here, so that one that is dead, busy or stuck holds up no other.
+class Launcher {
+public:
+  virtual ~Launcher() = default;
+
+  /// At least one, each a valid `is_node_name`, without repeats.
+  const Strings& nodes() const { return nodes_; }
+
+  /// Calls `on_outcome` once for each node as it ends, never for two at a time. Leaves nothing on the nodes or in the
+  /// scheduler, also after Ctrl-C.
+  void run(const RemoteCommand& command, const std::function<void(NodeOutcome)>& on_outcome);
+
+protected:
+  explicit Launcher(Cluster cluster) : cluster_(std::move(cluster)) {}
+
+  /// Whatever has to exist while a command runs, until the result is destroyed.
+  virtual std::shared_ptr<void> prepare(std::size_t /*rounds*/) { return nullptr; }
+
+  /// The words that run `command` on a node and pass it standard input. Throws when the node cannot be reached.
+  virtual Strings command_on(std::size_t node, const Strings& command) const = 0;
+
+  /// Where that command finds the node's own root, if it does not start there.
+  virtual std::string node_root() const { return {}; }
+
+  Cluster cluster_;
+  Strings nodes_;
+};
+
+/// Asks the scheduler for the nodes. Throws when it cannot be asked, or there are none.
+std::unique_ptr<Launcher> make_launcher(const Cluster& cluster);
+
+/// For one node alone. With no `via`: through Slurm if that knows the node, and else through ssh.
+std::unique_ptr<Launcher> make_node_launcher(const std::string& node, std::optional<Cluster::Via> via,
+                                             Cluster settings);
+
+}  // namespace ainic

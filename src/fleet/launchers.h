@@ -1,0 +1,23 @@
+#pragma once
+
+#include "fleet/launcher.h"
+
+// The kinds of launcher, and what they share. Others use launcher.h.
+
+namespace ainic {
+
+std::unique_ptr<Launcher> slurm_launcher(const Cluster& cluster);
+bool slurm_knows(const std::string& node);
+
+/// With `only_node`, that node in place of those that the selector picks.
+std::unique_ptr<Launcher> kubernetes_launcher(const Cluster& cluster, const std::string& only_node = {});
+
+std::unique_ptr<Launcher> ssh_launcher(const Cluster& cluster);
+
+/// Runs one of the scheduler's commands and returns its output. Throws with what it said when it fails.
+std::string ask_scheduler(const Invocation& invocation);
+
+/// A name that no other run has, for the jobs and pods of this one.
+std::string unique_run_name();
+
+}  // namespace ainic

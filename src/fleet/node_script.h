@@ -1,0 +1,26 @@
+#pragma once
+
+#include "fleet/launcher.h"
+#include "fleet/own_program.h"
+
+// What a launcher starts on a node is a few lines of POSIX shell. They look there for the very binary that we are;
+// failing that they unpack it from standard input into a temporary folder, which they remove again.
+
+namespace ainic {
+
+/// The command for a node. `root` is empty, or the folder in which it is to run chrooted.
+Strings node_script_command(const OwnProgram& program, const RemoteCommand& command, const std::string& node,
+                            const std::string& root, std::chrono::seconds time_limit);
+
+/// The first line of its standard input. The program's archive may follow.
+std::string node_script_input(const RemoteCommand& command, bool with_archive);
+
+/// Whether the node lacks the program and was sent no archive.
+bool node_lacks_program(const ProcessResult& result);
+
+NodeOutcome node_script_outcome(const std::string& node, const ProcessResult& result, std::chrono::seconds time_limit);
+
+/// The end of a program's complaints, which names the cause, on one line.
+std::string last_words(std::string_view text);
+
+}  // namespace ainic
