@@ -1,7 +1,12 @@
 #include "base/error.h"
 #include "base/file.h"
+#include "base/url.h"
+#include "check/check.h"
+#include "check/remedy.h"
 #include "cli/cluster_options.h"
 #include "cli/commands.h"
+#include "cli/image_options.h"
+#include "fleet/image_fit.h"
 #include "fleet/survey.h"
 #include "fleet/views.h"
 #include "report/report.h"
@@ -12,9 +17,20 @@ namespace {
 struct FleetOptions {
   ClusterOptions cluster;
   Strings snapshots;
+  std::string image, repository;
+  OpenOptions open;
+  Strings swap_options;  ///< Those that a suggested swap has to repeat.
   std::string save, since, html, prometheus;
   bool labels = false;
 };
+
+void judge_image_option(const FleetOptions& options, const OpenedImage& image, Assessment& assessment) {
+  const auto swap_command = [&](Strings choice) {
+    choice.insert(choice.end(), options.swap_options.begin(), options.swap_options.end());
+    return remedy_for(image, choice);
+  };
+  judge_image_on_fleet(facts_of(image), Catalogue::known(), swap_command, assessment);
+}
 
 Report run_fleet(const FleetOptions& options, bool strict) {
   const auto cluster = options.cluster.cluster();
@@ -23,10 +39,12 @@ Report run_fleet(const FleetOptions& options, bool strict) {
   }
   // First, because --save may be about to replace them.
   const Fleet earlier = options.since.empty() ? Fleet() : survey_snapshots({options.since});
+  const OpenedImage image = options.image.empty() ? OpenedImage() : open_image(options.image, options.open);
 
   Assessment assessment{.fleet = cluster ? survey_cluster(*make_launcher(*cluster), options.save)
                                          : survey_snapshots(options.snapshots, options.save),
                         .strict = strict};
+  if (!options.image.empty()) judge_image_option(options, image, assessment);
   if (!options.since.empty()) compare_with(earlier, assessment);
 
   const bool via_slurm = cluster && cluster->via == Cluster::Via::slurm;
@@ -50,12 +68,17 @@ void add_fleet_command(CommandLine& command_line) {
   Option snapshots =
       command.option("snapshots", options.snapshots, "Saved snapshots, or folders of them").value_name("PATH");
   for (const Option means : options.cluster.add_to(command)) snapshots.excludes(means);
+  add_image_argument(command, options.image, options.open, "--image").value_name("IMAGE");
+  const Option repository = add_repository_option(command, options.repository);
   command.option("--save", options.save, "Keep each node's snapshot in this folder").value_name("DIR");
   command.option("--since", options.since, "Show what has changed since these snapshots").value_name("DIR");
   command.option("--html", options.html, "Also write a page with a map of nodes by rails").value_name("FILE");
   command.option("--prometheus", options.prometheus, "Also write metrics for node_exporter").value_name("FILE");
   command.flag("--labels", options.labels, "Print the commands that label the nodes in Kubernetes, however long");
-  command.judges([&] { return run_fleet(options, command.strict()); });
+  command.judges([&, repository] {
+    if (repository.given()) options.swap_options = {"--repo=" + without_credentials(options.repository)};
+    return run_fleet(options, command.strict());
+  });
 }
 
 }  // namespace ainic

@@ -4,10 +4,10 @@
 
 namespace ainic {
 
-Option add_image_argument(Command& command, std::string& image, OpenOptions& options) {
+Option add_image_argument(Command& command, std::string& image, OpenOptions& options, const char* name) {
   command.option("--platform", options.platform, "Which image of a multi-platform index (linux/amd64)")
       .value_name("OS/ARCH");
-  return command.option("IMAGE", image, "A name as for 'docker run', docker://REF, oci:DIR[:TAG], or a path")
+  return command.option(name, image, "A name as for 'docker run', docker://REF, oci:DIR[:TAG], or a path")
       .value_name("");
 }
 

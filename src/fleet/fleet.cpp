@@ -16,6 +16,10 @@ std::string group_key(const HostFacts& host, const Traits& traits, const Finding
   std::string key = host.bundle.value_or("");
   const auto add = [&](const std::string& part) { (key += '\0') += part; };
   for (const auto& value : traits) add(value);
+  // Whether an image's provider claims a NIC depends on these too.
+  std::set<std::pair<unsigned, int>> models;
+  for (const auto* device : selected_devices(host)) models.emplace(device->device_id, device->driver_id.value_or(-1));
+  for (const auto& [pci_id, driver_id] : models) add(fmt::format("{} {}", pci_id, driver_id));
   for (const auto& finding : findings) {
     add(finding.id);
     for (const auto& evidence : finding.evidence) add(evidence);

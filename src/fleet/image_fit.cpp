@@ -1,0 +1,105 @@
+#include "fleet/image_fit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "check/host_bundle.h"
+#include "check/image_rules.h"
+#include "check/pair_rules.h"
+#include "fleet/host_list.h"
+
+namespace ainic {
+namespace {
+
+std::set<int> abis_of(const HostFacts& host) {
+  std::set<int> abis;
+  for (const auto* device : selected_devices(host)) {
+    if (device->abi_version) abis.insert(*device->abi_version);
+  }
+  return abis;
+}
+
+/// The nodes whose own evidence points to one bundle, by their ABI.
+using NodesByAbi = std::map<int, std::size_t>;
+
+struct Census {
+  NodesByAbi all;
+  std::map<std::string, NodesByAbi> by_bundle;
+  std::map<int, Strings> names_by_abi;
+  std::size_t with_ainics = 0;
+};
+
+/// A bundle serves the nodes whose ABI it speaks. Of those that serve equally many, the one that is most nodes' own.
+std::optional<BundleChoice> best_bundle(const Census& census, const Catalogue& catalogue) {
+  std::optional<BundleChoice> best;
+  std::pair<std::size_t, std::size_t> best_rank;
+  for (const auto& [name, own] : census.by_bundle) {
+    // Where its ABI is not on record, it is that of the hosts that run it.
+    const Bundle* known = catalogue.find(name);
+    for (const auto& [abi, own_nodes] : own) {
+      const std::pair rank(census.all.at(abi), own_nodes);
+      if ((known != nullptr && known->abi && known->abi != abi) || rank <= best_rank) continue;
+      best = {name, rank.first};
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+bool has_finding(const Fleet& fleet, std::string_view id) {
+  return std::ranges::any_of(fleet.groups,
+                             [&](auto& group) { return std::ranges::count(group.findings, id, &Finding::id) > 0; });
+}
+
+}  // namespace
+
+void judge_image_on_fleet(const ImageFacts& image, const Catalogue& catalogue, const SwapCommand& swap_command,
+                          Assessment& assessment) {
+  Fleet& fleet = assessment.fleet;
+  Census census;
+  for (auto& group : fleet.groups) {
+    if (selected_devices(group.sample).empty()) continue;
+    const auto own = bundles_of_host(group.sample, catalogue);
+    const std::string remedy =
+        swap_command(own.empty() ? Strings{"--node", group.nodes[0].name} : Strings{"--bundle", own[0].name});
+    append(group.findings, judge_pair(image, group.sample, catalogue, remedy));
+    append(group.findings, judge_image(image, remedy));
+
+    const std::set<int> abis = abis_of(group.sample);
+    census.with_ainics += group.nodes.size();
+    for (const int abi : abis) {
+      for (const auto& node : group.nodes) census.names_by_abi[abi].push_back(node.name);
+    }
+    if (abis.size() != 1) continue;
+    census.all[*abis.begin()] += group.nodes.size();
+    if (!own.empty()) census.by_bundle[own[0].name][*abis.begin()] += group.nodes.size();
+  }
+  assessment.image = image.name;
+  assessment.best_bundle = best_bundle(census, catalogue);
+
+  if (const auto& best = assessment.best_bundle) {
+    const bool has_it = image.bundle == best->bundle;
+    fleet.findings.push_back({"best-bundle",
+                              Severity::note,
+                              fmt::format("bundle {} serves the most nodes, {} of {}{}", best->bundle, best->nodes,
+                                          census.with_ainics, has_it ? ", and the image has it" : ""),
+                              {},
+                              has_it ? "" : swap_command({"--bundle", best->bundle})});
+  }
+  const bool fits_all = image.provider() != nullptr && !has_finding(fleet, "abi-mismatch");
+  if (census.names_by_abi.size() > 1 && !fits_all) {
+    Strings evidence;
+    for (const auto& [abi, names] : census.names_by_abi)
+      evidence.push_back(fmt::format("ABI {}: {}", abi, brief_host_list(names)));
+    fleet.findings.push_back(
+        {"no-single-image", Severity::warning,
+         "the nodes' drivers speak different ABIs, so no single image can serve them all; "
+         "mount each node's own libionic at launch",
+         evidence, shell_command({"ainic", "inject", image.name, "--format", "docker"}) + "   # on each node"});
+  }
+}
+
+}  // namespace ainic

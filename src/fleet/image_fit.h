@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "bundle/catalogue.h"
+#include "fleet/assessment.h"
+#include "inspect/image_facts.h"
+
+namespace ainic {
+
+/// The command that puts a bundle into the image, given the options that choose it.
+using SwapCommand = std::function<std::string(const Strings& options)>;
+
+/// Adds to each group what is wrong between it and the image, and finds the bundle that serves the most nodes.
+void judge_image_on_fleet(const ImageFacts& image, const Catalogue& catalogue, const SwapCommand& swap_command,
+                          Assessment& assessment);
+
+}  // namespace ainic
