@@ -113,7 +113,7 @@ Findings gaps_in_evidence(const JobFacts& job, const JobProcesses& processes, co
   if (diagnosis.transport == Transport::socket && !processes.spans_nodes()) {
     note("nodes-unknown", "no line gives nNodes for these ranks; if the job runs on one node, Socket does no harm");
   }
-  const auto has_channels = [](const NodeGroup& group) { return !group.traits.gpu_direct.empty(); };
+  const auto has_channels = [](const AlikeNodes& group) { return !group.traits.gpu_direct.empty(); };
   if (rdma && std::ranges::none_of(diagnosis.groups, has_channels)) {
     note("no-channels", "RDMA was chosen, but the log shows no connection over it, and so not GPUDirect either");
     if (const auto off = processes.find([](const Sighting& seen) { return seen.sign->cause == Cause::no_gdr; })) {

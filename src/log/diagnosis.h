@@ -10,7 +10,7 @@ struct Diagnosis {
   Transport transport = Transport::unknown;
   Cause cause = Cause::none;
   Findings findings;  ///< The cause's comes first.
-  std::vector<NodeGroup> groups;
+  std::vector<AlikeNodes> groups;
   std::size_t ranks_seen = 0, ranks = 0;  ///< Of the largest communicator; `ranks` is 0 where no line gives its size.
   std::string version;
 };

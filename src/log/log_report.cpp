@@ -55,7 +55,7 @@ std::string nics_cell(const Strings& nics, const Strings& usual) {
                      lacking.empty() || nics.size() >= usual.size() ? "" : ", no " + some_of(lacking));
 }
 
-std::string table_of(const std::vector<NodeGroup>& groups) {
+std::string table_of(const std::vector<AlikeNodes>& groups) {
   if (groups.empty()) return {};
   std::vector<Strings> rows{{"", "NODES", "TRANSPORT", "NETWORK", "PLUGIN", "NICS", "GPUDIRECT", "GIN"}};
   for (const auto& [traits, nodes, differs] : std::span(groups).first(std::min(groups.size(), most_groups_shown))) {
@@ -65,7 +65,7 @@ std::string table_of(const std::vector<NodeGroup>& groups) {
   }
   const auto hidden = groups.size() + 1 - rows.size();
   const auto more = hidden == 0 ? "" : fmt::format("  --json has {} more\n", count_of(hidden, "row"));
-  if (std::ranges::any_of(groups, &NodeGroup::differs))
+  if (std::ranges::any_of(groups, &AlikeNodes::differs))
     return render_table(rows) + more + "  * differs from the first row\n";
   for (auto& row : rows) row.erase(row.begin());
   return render_table(rows) + more;

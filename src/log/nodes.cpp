@@ -95,7 +95,7 @@ std::string NodeNames::of(const LogWriter& writer) const {
   return writer.host().empty() ? *writer.address : fmt::format("{}({})", writer.host(), *writer.address);
 }
 
-std::vector<NodeGroup> group_nodes(const JobProcesses& processes, const NodeNames& names) {
+std::vector<AlikeNodes> group_nodes(const JobProcesses& processes, const NodeNames& names) {
   const bool spanning = std::ranges::any_of(processes.all(), &JobProcess::between_nodes);
   std::vector<NamedProcess> named;
   named.reserve(processes.all().size());
@@ -113,11 +113,11 @@ std::vector<NodeGroup> group_nodes(const JobProcesses& processes, const NodeName
     alike[traits_of({first, last})].push_back(first->node);
     first = last;
   }
-  std::vector<NodeGroup> groups;
+  std::vector<AlikeNodes> groups;
   groups.reserve(alike.size());
   for (auto& [traits, nodes] : alike) groups.push_back({traits, std::move(nodes)});
   // In a tie, the better-equipped nodes are the rule and the others the exception.
-  std::ranges::stable_sort(groups, std::greater(), [](const NodeGroup& group) {
+  std::ranges::stable_sort(groups, std::greater(), [](const AlikeNodes& group) {
     const NodeTraits& traits = group.traits;
     return std::tuple(group.nodes.size(), traits.transport == Transport::rdma, traits.nics.size(), traits.gpu_direct);
   });

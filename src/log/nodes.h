@@ -36,7 +36,7 @@ struct NodeTraits {
   auto operator<=>(const NodeTraits&) const = default;
 };
 
-struct NodeGroup {
+struct AlikeNodes {
   NodeTraits traits;
   Strings nodes;
   bool differs = false;  ///< From the first group, in something that the log shows of both.
@@ -44,7 +44,7 @@ struct NodeGroup {
 
 /// Nodes that are alike, the largest group first. In a job that spans nodes, processes that stay within one are left
 /// out.
-std::vector<NodeGroup> group_nodes(const JobProcesses& processes, const NodeNames& names);
+std::vector<AlikeNodes> group_nodes(const JobProcesses& processes, const NodeNames& names);
 
 /// "a, b, c and 5 more".
 std::string some_of(const Strings& names, std::size_t most = 4);
