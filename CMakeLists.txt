@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(ainic VERSION 0.1.0 LANGUAGES C CXX)
 
 option(AINIC_TESTS "Build the tests and benchmarks" OFF)
+option(AINIC_PORTABLE "Link statically and make packages; see packaging/build" OFF)
 option(AINIC_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -14,8 +15,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 ainic_add_subdirectories(src)
+include(cmake/Install.cmake)
 
 if(AINIC_TESTS)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
   enable_testing()
   ainic_add_subdirectories(tests)
   ainic_add_subdirectories(bench)

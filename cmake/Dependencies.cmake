@@ -1,7 +1,7 @@
-# Every library, with the oldest version that is known to work. tools/packages.d names their Debian packages.
+# What the library links to, with the oldest version that is known to work; the installed CMake package reads this too.
+# tools/packages.d names their Debian packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -13,8 +13,3 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal>=2.30)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4>=1.8)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma>=5.2)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
-
-if(AINIC_TESTS)
-  find_package(GTest REQUIRED)
-  include(GoogleTest)
-endif()

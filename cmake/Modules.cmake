@@ -18,9 +18,16 @@ function(ainic_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(ainic_${name} STATIC ${sources})
   list(TRANSFORM ARG_USES PREPEND ainic_)
-  target_include_directories(ainic_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(ainic_${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include/ainic>)
+  target_compile_features(ainic_${name} PUBLIC cxx_std_20)
   target_link_libraries(ainic_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
   ainic_warnings(ainic_${name})
+  if(CMAKE_CURRENT_SOURCE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/src/${name}")
+    add_library(ainic::${name} ALIAS ainic_${name})
+    set_target_properties(ainic_${name} PROPERTIES EXPORT_NAME ${name})
+    set_property(GLOBAL APPEND PROPERTY AINIC_MODULES ainic_${name})
+  endif()
 endfunction()
 
 # The *_test.cpp files of this folder as the program NAME_tests, each of its tests a CTest test with the label NAME.

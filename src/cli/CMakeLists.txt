@@ -1,3 +1,5 @@
+find_package(CLI11 2.1 REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ainic ${sources})
 target_link_libraries(ainic PRIVATE

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "cli/help_formats.h"
+#include "report/junit.h"
 #include "report/report.h"
 
 namespace ainic {
@@ -27,6 +29,18 @@ Report report_or_refusal(const std::function<Report()>& action) {
     return {.headline = "refused; nothing was written",
             .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
   }
+}
+
+CommandHelp::Item describe_option(const CLI::Option& option) {
+  CommandHelp::Item item{.help = option.get_description()};
+  for (const auto& name : option.get_snames()) item.names.push_back("-" + name);
+  for (const auto& name : option.get_lnames()) item.names.push_back("--" + name);
+  if (item.names.empty()) item.names.push_back(option.get_name());
+  // CLI11 gives the choices only in the value's description: "F:{a,b}".
+  const auto value = option.get_type_name();
+  for (const auto choice : split(cut(value, ":{").second, ",}")) item.choices.emplace_back(choice);
+  if (option.get_items_expected_max() > 0 && !option.get_positional()) item.value = cut(value, ":").first;
+  return item;
 }
 
 }  // namespace
@@ -70,9 +84,12 @@ void Command::reports(std::function<Report()> action) {
 
 void Command::judges(std::function<Report()> action) {
   flag("--strict", strict_, "Fail on warnings too");
-  reports([this, action = std::move(action)] {
+  auto& junit = values<std::string>();
+  option("--junit", junit, "Also write the findings as JUnit XML, for a CI system").value_name("FILE");
+  reports([this, &junit, action = std::move(action)] {
     Report report = action();
     report.strict = strict_;
+    if (!junit.empty()) write_file(junit, render_junit(report, app_->get_name()));
     return report;
   });
 }
@@ -91,7 +108,23 @@ Command& CommandLine::add(const std::string& name, const std::string& summary, c
   CLI::App* app = app_->add_subcommand(name, summary);
   if (summary.empty()) app->group("");
   app->footer("Examples:\n  " + join(examples, "\n  "));
-  return commands_.emplace_back(app);
+  commands_.emplace_back(app).examples_ = examples;
+  return commands_.back();
+}
+
+std::vector<CommandHelp> CommandLine::describe() const {
+  std::vector<CommandHelp> described;
+  for (const auto& command : commands_) {
+    if (command.app_->get_group().empty()) continue;
+    CommandHelp help{
+        .name = command.app_->get_name(), .summary = command.app_->get_description(), .examples = command.examples_};
+    for (const CLI::Option* option : command.app_->get_options()) {
+      if (!option->get_group().empty())
+        (option->get_positional() ? help.arguments : help.options).push_back(describe_option(*option));
+    }
+    described.push_back(std::move(help));
+  }
+  return described;
 }
 
 int CommandLine::run(int argc, char** argv) {

@@ -14,6 +14,7 @@ class Option;
 
 namespace ainic {
 
+struct CommandHelp;
 struct Report;
 
 // These classes keep CLI11, whose header is slow to compile, inside one file.
@@ -60,7 +61,7 @@ public:
 
   /// For a command that answers with a report. Adds --json, prints the report and exits by its verdict.
   void reports(std::function<Report()> action);
-  /// The same, for one that judges. Adds --strict.
+  /// The same, for one that judges. Adds --strict and --junit.
   void judges(std::function<Report()> action);
   /// Only once the command runs.
   bool strict() const { return strict_; }
@@ -72,6 +73,7 @@ private:
 
   CLI::App* app_;
   bool strict_ = false;
+  Strings examples_;
   std::function<int()> action_;
   std::list<std::shared_ptr<void>> owned_;
 };
@@ -83,6 +85,9 @@ public:
 
   /// A command with no summary is left out of the help.
   Command& add(const std::string& name, const std::string& summary, const Strings& examples);
+
+  /// The commands that the help shows.
+  std::vector<CommandHelp> describe() const;
 
   /// Runs the command that the arguments name, reports any error, and returns the exit status.
   int run(int argc, char** argv);

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/archive.h"
+#include "base/cache_upkeep.h"
 #include "base/decompress.h"
 #include "base/error.h"
 #include "elf/outline.h"
@@ -118,7 +119,9 @@ std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer) { return
 
 std::shared_ptr<const LayerIndex> cached_index(const std::string& name) {
   const Fd fd(::open(index_path(name).c_str(), O_RDONLY | O_CLOEXEC));
-  return fd ? LayerIndex::open(fd.get()) : nullptr;
+  if (!fd) return nullptr;
+  note_cache_use(fd.get());
+  return LayerIndex::open(fd.get());
 }
 
 std::shared_ptr<const LayerIndex> transient_index(const std::function<void(LayerIndexWriter&)>& fill) {

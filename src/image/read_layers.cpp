@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/cache_upkeep.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/progress.h"
@@ -41,6 +42,7 @@ std::map<std::string, SharedIndex> index_layers(const Store& store, std::span<co
   std::ranges::stable_sort(unread, std::greater(), &Descriptor::size);
   const std::size_t threads = std::clamp<std::size_t>(processor_count(), 3, 8);
   Progress progress("reading " + count_of(unread.size(), "layer"), total);
+  if (!unread.empty()) trim_cache();
   std::atomic<bool> failed = false;
   parallel_for(unread.size(), threads, [&](std::size_t i) {
     const Descriptor& layer = unread[i];

@@ -1,0 +1,85 @@
+#include "base/cache_upkeep.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ctime>
+#include <vector>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace ainic {
+namespace {
+
+constexpr std::time_t an_hour = 3600;
+
+struct CachedFile {
+  fs::path path;
+  std::uint64_t size;
+  std::time_t used;
+};
+
+/// Only in the folders that we fill, so that nothing else that is kept there is ever removed.
+std::vector<CachedFile> cached_files() {
+  std::vector<CachedFile> files;
+  std::error_code ignored;
+  for (const auto& folder : fs::directory_iterator(cache_directory(), ignored)) {
+    const auto name = folder.path().filename().string();
+    if (!name.starts_with("layers-") && name != "repositories" && name != "keys") continue;
+    for (const auto& file : fs::directory_iterator(folder, ignored)) {
+      struct stat status {};
+      if (::lstat(file.path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+      files.push_back({file, static_cast<std::uint64_t>(status.st_size), status.st_mtime});
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::uint64_t cache_limit() {
+  const auto text = environment_variable("AINIC_CACHE_LIMIT_MB").value_or("2000");
+  const auto megabytes = parse_integer<std::uint32_t>(trim(text));
+  if (!megabytes) throw Error("AINIC_CACHE_LIMIT_MB is '" + text + "', which is not a whole number");
+  return std::uint64_t{*megabytes} * 1'000'000;
+}
+
+void note_cache_use(int fd) {
+  struct stat status {};
+  // Access times are off on most cluster file systems, and a write at every use would be felt on them.
+  if (::fstat(fd, &status) == 0 && std::time(nullptr) - status.st_mtime > an_hour / 6) ::futimens(fd, nullptr);
+}
+
+void trim_cache() {
+  auto files = cached_files();
+  std::ranges::sort(files, std::greater(), &CachedFile::used);
+  const auto limit = cache_limit();
+  std::uint64_t total = 0;
+  for (const auto& file : files) {
+    const bool is_left_over = file.path.extension() == ".tmp";
+    if (!is_left_over) total += file.size;
+    std::error_code ignored;
+    if ((is_left_over || total > limit) && std::time(nullptr) - file.used > an_hour) fs::remove(file.path, ignored);
+  }
+}
+
+std::map<std::string, CacheUsage> cache_usage() {
+  std::map<std::string, CacheUsage> usage;
+  for (const auto& file : cached_files()) {
+    auto& part = usage[file.path.parent_path().filename()];
+    ++part.files;
+    part.bytes += file.size;
+  }
+  return usage;
+}
+
+void clear_cache() {
+  for (const auto& file : cached_files()) {
+    // A run that is under way is still writing this one.
+    if (file.path.extension() != ".tmp" || std::time(nullptr) - file.used > an_hour) fs::remove(file.path);
+  }
+}
+
+}  // namespace ainic
