@@ -111,6 +111,7 @@ struct HostFacts {
   std::optional<std::string> hca_filter;  ///< The value of NCCL_IB_HCA that `selected` follows.
   std::string nicctl_problem;             ///< Why nicctl, although it is there, told nothing.
   bool is_this_machine = false;           ///< Read live, not from a folder or a snapshot. Not stored.
+  std::string folder;                     ///< Where its files can be read; empty for a snapshot. Not stored.
 };
 
 std::vector<const HostDevice*> selected_devices(const HostFacts& host);

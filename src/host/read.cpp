@@ -124,7 +124,8 @@ HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
                  .driver_version = read_driver_version(tree),
                  .kernel = kernel.text("osrelease"),
                  .gpus = read_gpus(tree),
-                 .is_this_machine = live};
+                 .is_this_machine = live,
+                 .folder = tree.root()};
   if (host.name.empty()) host.name = SysFolder(tree, "/etc").text("hostname");
   for (auto& device : read_rdma_devices(tree, live)) {
     (device.vendor_id == pensando_vendor_id ? host.devices : host.other_devices).push_back(std::move(device));

@@ -5,6 +5,7 @@
 
 #include "bundle/catalogue.h"
 #include "elf/outline.h"
+#include "inspect/receipt.h"
 
 namespace ainic {
 namespace {
@@ -155,7 +156,8 @@ ImageFacts read_image_facts(const Tree& tree, Environment environment, bool part
     facts.libionic_by_name = libionic_for(loader, {});
     read_libraries(loader, facts);
   }
-  facts.bundle = identify_bundle(facts);
+  if (const Provider* provider = facts.provider()) facts.bundle = bundle_by_receipt(loader, *provider);
+  if (!facts.bundle) facts.bundle = identify_bundle(facts);
   return facts;
 }
 

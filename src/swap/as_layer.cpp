@@ -11,7 +11,7 @@ namespace ainic {
 namespace {
 
 LayerNote layer_note(const Image& base, const Payload& payload) {
-  const auto version = payload.libionic().version();
+  const auto version = payload.version();
   return {fmt::format("ainic swap: {}libionic1 {}", payload.bundle ? "bundle " + *payload.bundle + ", " : "", version),
           {{"ainic.bundle", payload.bundle.value_or("")},
            {"ainic.libionic", version},

@@ -13,14 +13,18 @@
 #include "check/pair_rules.h"
 #include "package/relation.h"
 #include "package/version.h"
+#include "swap/provider_trial.h"
 
 namespace ainic {
 namespace {
 
-const Stanza* best_offer(const std::vector<Stanza>& offered, const DpkgDatabase& image, const Relation& relation) {
+const Stanza* best_offer(const std::vector<Stanza>& offered, const std::string& architecture,
+                         const Relation& relation) {
   const Stanza* best = nullptr;
   for (const auto& package : offered) {
-    if (!image.is_native(package) || package.get("Package") != relation.name || !relation.is_met_by(package)) continue;
+    const auto built_for = package.get("Architecture");
+    if (built_for != architecture && built_for != "all" && !built_for.empty()) continue;
+    if (package.get("Package") != relation.name || !relation.is_met_by(package)) continue;
     if (best == nullptr || compare_versions(package.get("Version"), best->get("Version")) > 0) best = &package;
   }
   return best;
@@ -51,6 +55,17 @@ std::vector<HostBundle> candidates_for(const HostFacts& host, const Catalogue& c
   return candidates;
 }
 
+Payload take_provider_file(const BundleShelf& shelf, const std::string& bundle) {
+  const Repository& repository = shelf.repository;
+  const auto& architecture = shelf.trial->image().architecture;
+  return shelf.trial->first_that_loads("bundle " + bundle, repository.codenames(bundle), [&](const auto& codename) {
+    const PackageIndex index = read_verified_index(repository, {bundle, codename, architecture}, shelf.keyring);
+    const Stanza* libionic = best_offer(index.packages, architecture, {"libionic1"});
+    if (libionic == nullptr) throw Error(ErrorKind::not_found, "it has no libionic1 for " + architecture);
+    return Payload{bundle, {download_package(repository, index, *libionic)}, {index.trust}};
+  });
+}
+
 }  // namespace
 
 const Deb& Payload::libionic() const {
@@ -60,6 +75,7 @@ const Deb& Payload::libionic() const {
 }
 
 const Deb::File& Payload::provider_file() const {
+  if (loose) return loose->file;
   const Deb& deb = libionic();
   const auto found = std::ranges::find_if(deb.files, [](const Deb::File& file) {
     return file.entry.type == FileType::file && file.path.name().starts_with("libionic") &&
@@ -82,20 +98,23 @@ std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, c
         };
         return !is_bundle_package(relation.name) && std::ranges::any_of(image.packages(), provides_it);
       };
-      if (image.exists() && std::ranges::none_of(need, is_images_own)) select(best_offer(offered, image, need[0]));
+      if (image.exists() && std::ranges::none_of(need, is_images_own))
+        select(best_offer(offered, image.architecture(), need[0]));
     }
     selected.push_back(package);
   };
 
-  const Stanza* libionic = best_offer(offered, image, {"libionic1"});
+  const Stanza* libionic = best_offer(offered, image.architecture(), {"libionic1"});
   if (libionic == nullptr) throw Error(ErrorKind::not_found, "it has no libionic1 for " + image.architecture());
   select(libionic);
-  select(best_offer(offered, image, {"libionic-dev", "=", libionic->get("Version")}));
-  if (image.find_installed("ionic-common") != nullptr) select(best_offer(offered, image, {"ionic-common"}));
+  select(best_offer(offered, image.architecture(), {"libionic-dev", "=", libionic->get("Version")}));
+  if (image.find_installed("ionic-common") != nullptr)
+    select(best_offer(offered, image.architecture(), {"ionic-common"}));
   return selected;
 }
 
 Payload BundleShelf::take(const std::string& bundle) const {
+  if (trial != nullptr) return take_provider_file(*this, bundle);
   const PackageIndex index = read_verified_index(repository, {bundle, codename, image.architecture()}, keyring);
   try {
     const auto selected = select_packages(index.packages, image);
@@ -114,13 +133,20 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
   bool has_codename = false;
   for (const auto& [name, reason] : candidates_for(host, catalogue)) {
     const Bundle* bundle = catalogue.find(name);
-    if (bundle == nullptr || !bundle->libionic(codename)) {
+    if (bundle == nullptr || !bundle->libionic(trial != nullptr ? "" : codename)) {
       if (!reason.empty())
-        passed_over.push_back(fmt::format("not {}, although {}: it is not published for {}", name, reason, codename));
+        passed_over.push_back(fmt::format("not {}, although {}: it is not published{}", name, reason,
+                                          trial != nullptr ? "" : " for " + codename));
       continue;
     }
     has_codename = true;
-    Payload payload = take(name);
+    Payload payload;
+    try {
+      payload = take(name);
+    } catch (const Misfit& misfit) {
+      passed_over.emplace_back(misfit.what());
+      continue;
+    }
     const Provider provider = read_provider(payload.provider_file().content, {.file = {payload.provider_file().path}});
     const Findings fit = judge_fit({provider}, host, {});
     if (!provider.ops || verdict_of(fit) == Verdict::fail || (verdict_of(fit) == Verdict::unknown && reason.empty())) {
@@ -141,7 +167,7 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
          passed_over});
     return payload;
   }
-  if (!has_codename) {
+  if (!has_codename && trial == nullptr) {
     std::set<std::string> codenames;
     for (const auto& bundle : catalogue.bundles) {
       for (const auto& distribution : bundle.packages) codenames.insert(distribution.first);
@@ -152,7 +178,9 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
   }
   throw Error(ErrorKind::refused,
               fmt::format("no bundle in {} fits this host:\n    {}", repository.name(), join(passed_over, "\n    ")))
-      .hint("ask the cluster's operators for the host's bundle, and give its files with --from");
+      .hint(
+          "ask the cluster's operators for the host's bundle, and give its files with --from; or take a compute node's "
+          "own provider with --from-host");
 }
 
 }  // namespace ainic

@@ -12,14 +12,23 @@
 
 namespace ainic {
 
-/// What a swap installs.
-struct Payload {
-  std::optional<std::string> bundle;
-  std::vector<Deb> packages;  ///< In the order of their installation.
-  Findings findings;          ///< Why it was chosen, and what its integrity rests on.
+class ProviderTrial;
 
+/// What a swap installs: packages, or else the provider's file alone.
+struct Payload {
+  struct Loose {
+    Deb::File file;  ///< Only the last component of its path counts.
+    std::string version;
+  };
+
+  std::optional<std::string> bundle;
+  std::vector<Deb> packages;   ///< In the order of their installation.
+  Findings findings;           ///< Why it was chosen, and what its integrity rests on.
+  std::optional<Loose> loose;  ///< In place of packages.
+
+  /// That of libionic.
+  std::string version() const { return loose ? loose->version : libionic().version(); }
   const Deb& libionic() const;
-  /// The provider's file in that package.
   const Deb::File& provider_file() const;
 };
 
@@ -27,12 +36,14 @@ struct Payload {
 /// bundle's others that the image has, and whatever those depend on that the image lacks.
 std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, const DpkgDatabase& image);
 
-/// Bundles in a repository, for one distribution.
+/// Bundles in a repository, for one image.
 struct BundleShelf {
   const Repository& repository;
   std::string keyring;  ///< A file; empty for the vendor's key.
   std::string codename;
   const DpkgDatabase& image;
+  /// Set where the provider's file alone is wanted. Any distribution's build then serves, if it loads.
+  const ProviderTrial* trial = nullptr;
 
   Payload take(const std::string& bundle) const;
 

@@ -6,6 +6,7 @@
 #include "bundle/package_index.h"
 #include "check/pair_rules.h"
 #include "host/rules.h"
+#include "swap/provider_trial.h"
 
 namespace ainic {
 namespace {
@@ -22,7 +23,9 @@ void require_host_to_choose_for(const HostFacts& host) {
 
 PayloadSource::PayloadSource(const PayloadRequest& request, const HostFacts& host)
     : request_(request), host_(host), repository_(request.repository) {
-  if (request.bundle.empty()) {
+  if (request.from_host) {
+    require_host_files(host);
+  } else if (request.bundle.empty()) {
     require_host_to_choose_for(host);
   } else {
     require_bundle(repository_, request.bundle);
@@ -30,10 +33,17 @@ PayloadSource::PayloadSource(const PayloadRequest& request, const HostFacts& hos
 }
 
 Payload PayloadSource::obtain(const Tree& tree, const ImageFacts& image) const {
+  if (request_.from_host || !takes_packages(image)) return obtain_file(tree, image);
   const DpkgDatabase dpkg(tree);
-  if (!dpkg.exists()) throw Error(ErrorKind::refused, "the image has no dpkg database to install packages in");
-  if (!image.codename) throw Error("the image's /etc/os-release has no VERSION_CODENAME to choose packages by");
-  const BundleShelf shelf{repository_, request_.keyring, *image.codename, dpkg};
+  const BundleShelf shelf{repository_, request_.keyring, image.codename.value(), dpkg};
+  return request_.bundle.empty() ? shelf.choose_for(host_) : shelf.take(request_.bundle);
+}
+
+Payload PayloadSource::obtain_file(const Tree& tree, const ImageFacts& image) const {
+  const ProviderTrial trial(tree, image);
+  if (request_.from_host) return trial.from_host(host_);
+  const DpkgDatabase dpkg(tree);
+  const BundleShelf shelf{repository_, request_.keyring, {}, dpkg, &trial};
   return request_.bundle.empty() ? shelf.choose_for(host_) : shelf.take(request_.bundle);
 }
 

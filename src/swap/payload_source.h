@@ -11,6 +11,7 @@ struct PayloadRequest {
   std::string bundle;
   Strings files;  ///< The vendor's tarball, its inner archives, folders or packages.
   std::string repository, keyring;
+  bool from_host = false;
 };
 
 class PayloadSource {
@@ -20,6 +21,8 @@ public:
 
   /// What to install in this image.
   Payload obtain(const Tree& tree, const ImageFacts& image) const;
+  /// The provider's file alone, whether or not the image could take packages.
+  Payload obtain_file(const Tree& tree, const ImageFacts& image) const;
 
 private:
   const PayloadRequest& request_;

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "check/image_rules.h"
+#include "inspect/receipt.h"
+#include "package/relation.h"
 #include "swap/durability.h"
 #include "swap/ldconfig.h"
 #include "swap/preconditions.h"
@@ -48,34 +50,95 @@ void relink_strays(OverlayTree& tree, const Environment& environment, const Tree
   }
 }
 
+/// Returns where the provider has gone.
+TreePath install_packages(OverlayTree& tree, const Payload& payload, Strings& removed) {
+  const Strings leaving = check_preconditions(tree, payload.packages);
+  removed = forget_other_bundles(tree);
+  for (const auto& name : leaving) {
+    purge_package(tree, name);
+    removed.push_back(fmt::format("package {}, which cannot stay beside the new ones", name));
+  }
+  for (const auto& deb : payload.packages) install_package(tree, deb);
+  pin_packages(tree, payload);
+
+  const TreePath& listed = payload.provider_file().path;
+  const auto provider = resolve(tree, listed);
+  if (!provider)
+    throw Error(ErrorKind::refused, fmt::format("dpkg's settings in the image keep {} from its place", listed.str()));
+  return provider->path;
+}
+
+/// dpkg's records would go on naming a version that is gone. They stay only where another package needs them.
+void purge_libionic(OverlayTree& tree, Strings& removed) {
+  for (const char* name : {"libionic-dev", "libionic1"}) {
+    const DpkgDatabase dpkg(tree);
+    const Stanza* package = dpkg.find_installed(name);
+    const auto needs_it = [&](const Stanza& other) {
+      return is_installed(other) && names_package(other.get("Pre-Depends") + "," + other.get("Depends"), *package);
+    };
+    if (package == nullptr || std::ranges::any_of(dpkg.packages(), needs_it)) continue;
+    require_known_removal(tree, *package);
+    purge_package(tree, name);
+    removed.push_back(fmt::format("package {} {}", name, package->get("Version")));
+  }
+}
+
+/// Into the first folder that is built into the loader, where it is found with any cache and environment.
+TreePath install_loose(OverlayTree& tree, const Deb::File& library, const std::string& soname, Strings& removed) {
+  removed = forget_other_bundles(tree);
+  purge_libionic(tree, removed);
+  const TreePath provider = locate(tree, Loader(tree, {}).default_directories().at(0) / library.path.name());
+  tree.put(provider, library.entry, library.content);
+  tree.put_symlink(provider.parent() / soname, std::string(provider.name()));
+  tree.put_symlink(provider.parent() / "libionic.so", soname);
+  return provider;
+}
+
+/// A libibverbs from source has folders of its own, which a package knows nothing of, and a loose file has no package.
+void introduce_to_libibverbs(OverlayTree& tree, const Environment& environment, const TreePath& provider,
+                             const std::string& soname) {
+  const ProviderSearch search = find_provider(tree, environment);
+  if (!search.libibverbs || search.libibverbs->config_directory.empty()) return;
+  const VerbsLibrary& verbs = *search.libibverbs;
+  const auto private_abi = read_provider(read_text(tree, provider).value()).private_abi;
+  const bool is_known = search.provider() != nullptr && search.provider()->library.file.path == provider;
+  if (is_known || !private_abi || private_abi != verbs.private_abi) return;
+  const TreePath folder = verbs.provider_directory.empty() ? provider.parent() : TreePath(verbs.provider_directory);
+  tree.put_symlink(folder / fmt::format("libionic-rdmav{}.so", *private_abi), (provider.parent() / soname).str());
+  const TreePath driver = TreePath(verbs.config_directory) / "ionic.driver";
+  if (read_text(tree, driver) != "driver ionic\n") tree.put_file(driver, "driver ionic\n");
+}
+
+Finding outside_packages(const TreePath& provider) {
+  return {"not-packaged",
+          Severity::note,
+          "the provider went in as a file that no package owns; an update of rdma-core in the image can displace it",
+          {provider.str()}};
+}
+
 }  // namespace
 
 Plan plan_swap(const Tree& tree, const Environment& environment, const Payload& payload) {
   const Deb::File& library = payload.provider_file();
   const std::string soname = soname_or_default(library);
-  const Strings leaving = check_preconditions(tree, payload.packages);
 
   Plan plan{OverlayTree(&tree)};
   OverlayTree& result = plan.changes;
-  Strings removed = forget_other_bundles(result), mended;
-  for (const auto& name : leaving) {
-    purge_package(result, name);
-    removed.push_back(fmt::format("package {}, which cannot stay beside the new ones", name));
-  }
-  std::set<std::string, std::less<>> shipped;
+  Strings removed, mended;
+  const TreePath provider =
+      payload.loose ? install_loose(result, library, soname, removed) : install_packages(result, payload, removed);
+  result.remove(receipt_path);
+  if (payload.loose && payload.bundle) result.put_file(receipt_path, receipt_for(*payload.bundle, library.content));
+  if (payload.loose) plan.findings.push_back(outside_packages(provider));
+
+  std::set<std::string, std::less<>> shipped{std::string(provider.name())};
   for (const auto& deb : payload.packages) {
-    install_package(result, deb);
     for (const auto& file : deb.files) shipped.emplace(file.path.name());
   }
-  pin_packages(result, payload);
-
-  const auto provider = resolve(result, library.path);
-  if (!provider)
-    throw Error(ErrorKind::refused,
-                fmt::format("dpkg's settings in the image keep {} from its place", library.path.str()));
-  remove_leftovers(result, provider->path, soname, shipped, mended);
+  remove_leftovers(result, provider, soname, shipped, mended);
   run_ldconfig(result, [&](std::string_view name) { return name.starts_with("libionic") || shipped.contains(name); });
-  relink_strays(result, environment, provider->path, soname, mended);
+  introduce_to_libibverbs(result, environment, provider, soname);
+  relink_strays(result, environment, provider, soname, mended);
   assert_swapped(read_image_facts(result, environment), payload);
 
   if (!removed.empty())
@@ -97,9 +160,11 @@ void assert_swapped(const ImageFacts& result, const Payload& payload) {
     }
   }
   for (const auto& finding : judge_image(result, {})) {
-    if (finding.severity != Severity::error && finding.id != "provider-modified") continue;
+    if (finding.severity != Severity::error && (finding.id != "provider-modified" || payload.loose)) continue;
     throw refusal(fmt::format("{}: {}", finding.message, join(finding.evidence, "; ")))
-        .hint("choose a bundle that was built for this image's libibverbs and glibc");
+        .hint(
+            "choose a bundle that was built for this image's libibverbs and glibc, or try --from-host on a compute "
+            "node");
   }
   if (result.provider() != nullptr &&
       result.provider()->library.file.path.name() != payload.provider_file().path.name()) {
