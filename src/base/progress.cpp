@@ -49,7 +49,7 @@ Progress::~Progress() {
 
 void Progress::advance(std::uint64_t bytes) {
   if (!on_terminal_) return;
-  const auto done = std::min(done_ += bytes, total_);
+  const std::uint64_t done = done_ += bytes, total = std::max(done, total_);  // The total may be a guess.
   const std::unique_lock lock(drawing_, std::try_to_lock);
   const auto now = Clock::now();
   if (!lock || now - last_drawn_ < std::chrono::milliseconds(200)) return;
@@ -57,8 +57,8 @@ void Progress::advance(std::uint64_t bytes) {
   drawn_ = true;
   constexpr std::uint64_t width = 20;
   const auto rate = static_cast<double>(done) / std::chrono::duration<double>(now - start_).count();
-  fmt::print(stderr, "{}{} [{:<{}}] {} of {}, {}/s", clear_line, label_, std::string(done * width / total_, '#'), width,
-             human_size(done), human_size(total_), human_size(static_cast<std::uint64_t>(rate)));
+  fmt::print(stderr, "{}{} [{:<{}}] {} of {}, {}/s", clear_line, label_, std::string(done * width / total, '#'), width,
+             human_size(done), human_size(total), human_size(static_cast<std::uint64_t>(rate)));
 }
 
 SourcePtr Progress::watch(SourcePtr input) { return std::make_unique<WatchedSource>(std::move(input), *this); }

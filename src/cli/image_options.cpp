@@ -7,7 +7,10 @@ namespace ainic {
 Option add_image_argument(Command& command, std::string& image, OpenOptions& options, const char* name) {
   command.option("--platform", options.platform, "Which image of a multi-platform index (linux/amd64)")
       .value_name("OS/ARCH");
-  return command.option(name, image, "A name as for 'docker run', docker://REF, oci:DIR[:TAG], or a path")
+  return command
+      .option(name, image,
+              "A name as for 'docker run', docker://REF, oci:DIR[:TAG], or the path of an archive, a squashfs or SIF "
+              "file or a root")
       .value_name("");
 }
 

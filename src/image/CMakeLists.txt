@@ -1,1 +1,1 @@
-ainic_module(image USES base tree elf)
+ainic_module(image USES base tree elf squashfs)

@@ -70,6 +70,18 @@ bool can_supply(const Store& store, const Json& entry) {
   return walk.is_whole();
 }
 
+/// An attestation names its image by digest, so it does not carry over to a changed one.
+Json without_stale_attestations(const Json& entries) {
+  std::set<std::string> digests;
+  for (const auto& entry : entries) digests.insert(text_member(entry, "digest"));
+  Json kept = Json::array();
+  for (const auto& entry : entries) {
+    const auto subject = text_member(member(entry, "annotations"), "vnd.docker.reference.digest");
+    if (subject.empty() || digests.contains(subject)) kept.push_back(entry);
+  }
+  return kept;
+}
+
 }  // namespace
 
 Contents contents_of(const Image& image) {
@@ -88,7 +100,7 @@ std::vector<Document> indexes_with(const Image& base, const Descriptor& manifest
       throw Error(fmt::format("its index names over {} manifests", most_manifests));
     for (Json entry : index["manifests"]) {
       const auto digest = text_member(entry, "digest");
-      if (replacements.contains(text_member(member(entry, "annotations"), "vnd.docker.reference.digest"))) continue;
+
       if (const auto replacement = replacements.find(digest); replacement != replacements.end()) {
         entry.update(replacement->second.json());
         entry.erase("data");
@@ -98,7 +110,7 @@ std::vector<Document> indexes_with(const Image& base, const Descriptor& manifest
       }
       entries.push_back(std::move(entry));
     }
-    index["manifests"] = std::move(entries);
+    index["manifests"] = without_stale_attestations(entries);
     std::string bytes = dump_json(index);
     indexes.push_back({Descriptor::of(old_index.descriptor.media_type, bytes), std::move(bytes)});
     replacements.emplace(old_index.descriptor.digest.str(), indexes.back().descriptor);

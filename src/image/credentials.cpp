@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/progress.h"
+#include "image/enroot_credentials.h"
 
 namespace ainic {
 namespace {
@@ -78,6 +79,12 @@ std::optional<Credentials> credentials_in(const Json& entry, const fs::path& fil
 }  // namespace
 
 std::optional<Credentials> find_credentials(const Reference& reference) {
+  const auto from_enroot = [&] {
+    return find_enroot_credentials(
+        reference,
+        fs::path(environment_variable("ENROOT_CONFIG_PATH").value_or(config_folder() / "enroot")) / ".credentials");
+  };
+  if (auto credentials = reference.user.empty() ? std::nullopt : from_enroot()) return credentials;
   for (const auto& file : credential_files()) {
     if (::access(file.c_str(), R_OK) != 0) continue;
     const auto text = read_file(file);
@@ -91,7 +98,7 @@ std::optional<Credentials> find_credentials(const Reference& reference) {
     if (!credentials && entry != nullptr) credentials = credentials_in(*entry, file);
     if (credentials) return credentials;
   }
-  return std::nullopt;
+  return reference.user.empty() ? from_enroot() : std::nullopt;
 }
 
 HttpClient::Options tls_options(const std::string& registry) {

@@ -15,7 +15,7 @@ struct Credentials {
   bool is_refresh_token() const { return user == "<token>"; }
 };
 
-/// From Podman's and Docker's files and credential helpers. Empty means anonymous.
+/// From Podman's and Docker's files and credential helpers, and from Enroot's file. Empty means anonymous.
 std::optional<Credentials> find_credentials(const Reference& reference);
 
 /// With the authorities and client certificate of the registry's certs.d folders.

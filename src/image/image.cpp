@@ -12,9 +12,7 @@ constexpr std::size_t most_layers = 1000;
 
 bool is_index_type(std::string_view type) { return type == media_type::oci_index || type == media_type::docker_index; }
 
-std::string platform_of(const Json& entry) {
-  const Json& platform = member(entry, "platform");
-  if (platform.is_null()) return {};
+std::string platform_of(const Json& platform) {
   const auto variant = text_member(platform, "variant");
   return text_member(platform, "os") + "/" + text_member(platform, "architecture") +
          (variant.empty() ? "" : "/" + variant);
@@ -29,11 +27,12 @@ public:
     if (++indexes_read_ > 16) throw Error("it has more than 16 nested indexes");
     const Json index = document.json();
     for (const auto& entry : member(index, "manifests")) {
-      const auto type = text_member(entry, "mediaType"), platform = platform_of(entry);
+      const auto type = text_member(entry, "mediaType");
+      const Json& platform = member(entry, "platform");
       const bool is_attestation = !text_member(member(entry, "annotations"), "vnd.docker.reference.type").empty();
       if (is_attestation || !is_manifest_type(type)) continue;
-      if (!platform.empty() && platform != platform_ && !platform.starts_with(platform_ + "/")) {
-        others.push_back(platform);
+      if (!platform.is_null() && !is_for_platform(platform, platform_)) {
+        others.push_back(platform_of(platform));
       } else if (auto found = in(store_.read(Descriptor::from(entry)))) {
         indexes.push_back(std::move(document));
         return found;
@@ -91,6 +90,10 @@ Environment Image::environment() const {
     if (assignment.is_string()) assignments.push_back(assignment);
   }
   return parse_environment(assignments);
+}
+
+bool is_for_platform(const Json& description, const std::string& platform) {
+  return (platform_of(description) + "/").starts_with(platform + "/");
 }
 
 Image load_image(std::shared_ptr<const Store> store, Document top, const std::string& platform) {

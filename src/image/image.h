@@ -17,6 +17,8 @@ namespace media_type {
 inline constexpr const char* oci_index = "application/vnd.oci.image.index.v1+json";
 inline constexpr const char* oci_manifest = "application/vnd.oci.image.manifest.v1+json";
 inline constexpr const char* oci_config = "application/vnd.oci.image.config.v1+json";
+inline constexpr const char* oci_plain_layer = "application/vnd.oci.image.layer.v1.tar";
+inline constexpr const char* oci_zstd_layer = "application/vnd.oci.image.layer.v1.tar+zstd";
 inline constexpr const char* oci_gzip_layer = "application/vnd.oci.image.layer.v1.tar+gzip";
 inline constexpr const char* docker_index = "application/vnd.docker.distribution.manifest.list.v2+json";
 inline constexpr const char* docker_manifest = "application/vnd.docker.distribution.manifest.v2+json";
@@ -88,6 +90,9 @@ struct Image {
   Environment environment() const;
 };
 
+/// Of a config, or of the platform of an index's entry.
+bool is_for_platform(const Json& description, const std::string& platform);
+
 /// Follows indexes from `top` down to the first image for the platform, "OS/ARCHITECTURE[/VARIANT]".
 Image load_image(std::shared_ptr<const Store> store, Document top, const std::string& platform);
 
@@ -97,6 +102,9 @@ public:
   virtual ~Destination() = default;
 
   virtual std::string identity() const = 0;
+
+  /// What the image will be known by there.
+  virtual Digest digest_of(const Image& image) const { return image.top().descriptor.digest; }
 
   /// Fails now, where it can, rather than after the work that comes before `write`.
   virtual void check_writable() const = 0;

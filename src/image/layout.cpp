@@ -16,9 +16,7 @@ namespace {
 
 constexpr const char* tag_annotation = "org.opencontainers.image.ref.name";
 
-fs::path blob_path(const fs::path& layout, const Digest& digest) {
-  return layout / "blobs" / digest.algorithm() / digest.hex();
-}
+fs::path blob_path(const fs::path& layout, const Digest& digest) { return layout / blob_name(digest); }
 std::string tag_of(const Json& entry) { return text_member(member(entry, "annotations"), tag_annotation); }
 
 std::string layout_identity(const fs::path& directory, const std::string& tag) {
@@ -126,16 +124,8 @@ private:
   }
 
   void write_tag(Json index, const Descriptor& manifest) const {
-    Json entries = Json::array();
-    for (const auto& entry : index["manifests"]) {
-      if (tag_of(entry) != tag_) entries.push_back(entry);
-    }
-    entries.push_back(manifest.json());
-    entries.back()["annotations"][tag_annotation] = tag_;
-    index["manifests"] = entries;
-    if (!fs::exists(directory_ / "oci-layout"))
-      write_file(directory_ / "oci-layout", R"({"imageLayoutVersion":"1.0.0"})");
-    write_file(directory_ / "index.json", dump_json(index));
+    if (!fs::exists(directory_ / "oci-layout")) write_file(directory_ / "oci-layout", layout_marker);
+    write_file(directory_ / "index.json", dump_json(with_tag(std::move(index), tag_, manifest)));
   }
 
   fs::path directory_;
@@ -144,8 +134,22 @@ private:
 
 }  // namespace
 
-Image open_layout(const fs::path& directory, const std::string& tag, const std::string& platform) {
-  Json index = read_layout_index(directory);
+std::string blob_name(const Digest& digest) { return fmt::format("blobs/{}/{}", digest.algorithm(), digest.hex()); }
+
+Json with_tag(Json index, const std::string& tag, const Descriptor& manifest) {
+  Json entries = Json::array();
+  for (const auto& entry : index["manifests"]) {
+    if (tag_of(entry) != tag) entries.push_back(entry);
+  }
+  entries.push_back(manifest.json());
+  entries.back()["annotations"][tag_annotation] = tag;
+  index["manifests"] = entries;
+  return index;
+}
+
+TaggedImage image_in_layout(const std::shared_ptr<const Store>& store, Json index, const std::string& tag,
+                            const std::string& platform) {
+  if (!index.is_object()) throw Error("its index.json is not an image index");
   Json chosen = Json::array();
   Strings tags;
   for (const auto& entry : index["manifests"]) {
@@ -156,15 +160,21 @@ Image open_layout(const fs::path& directory, const std::string& tag, const std::
   if (chosen.empty())
     throw Error(fmt::format("it has no tag '{}'; the nearest: {}", tag, join(nearest(tag, tags, 8), ", ")));
   if (tag.empty() && tags.size() > 1) {
-    throw Error("it holds several images: " + join(tags, ", ")).hint("name one, as in oci:FOLDER:TAG");
+    throw Error("it holds several images: " + join(tags, ", "))
+        .hint("name one by adding :TAG, as in oci:FOLDER:TAG or oci-archive:FILE:TAG");
   }
-  const auto store = std::make_shared<LayoutStore>(directory);
   index["manifests"] = chosen;
   Image image = load_image(
       store, chosen.size() == 1 ? store->read(Descriptor::from(chosen[0])) : Document::manifest(dump_json(index)),
       platform);
-  image.identity = layout_identity(directory, tag_of(chosen[0]));
-  return image;
+  return {std::move(image), tag_of(chosen[0])};
+}
+
+Image open_layout(const fs::path& directory, const std::string& tag, const std::string& platform) {
+  TaggedImage found =
+      image_in_layout(std::make_shared<LayoutStore>(directory), read_layout_index(directory), tag, platform);
+  found.image.identity = layout_identity(directory, found.tag);
+  return std::move(found.image);
 }
 
 std::unique_ptr<Destination> layout_destination(const fs::path& directory, const std::string& tag) {

@@ -4,6 +4,23 @@
 
 namespace ainic {
 
+inline constexpr const char* layout_marker = R"({"imageLayoutVersion":"1.0.0"})";
+
+/// Where in a layout a blob lies.
+std::string blob_name(const Digest& digest);
+
+/// A layout's index.json, with the tag moved to this manifest.
+Json with_tag(Json index, const std::string& tag, const Descriptor& manifest);
+
+struct TaggedImage {
+  Image image;
+  std::string tag;
+};
+
+/// `index` is the layout's index.json, wherever the layout is kept.
+TaggedImage image_in_layout(const std::shared_ptr<const Store>& store, Json index, const std::string& tag,
+                            const std::string& platform);
+
 /// With no tag, the layout has to hold just one.
 Image open_layout(const fs::path& directory, const std::string& tag, const std::string& platform);
 

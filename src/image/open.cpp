@@ -1,40 +1,152 @@
 #include "image/open.h"
 
-#include "base/error.h"
-#include "base/url.h"
+#include <fmt/core.h>
+
+#include "base/progress.h"
+#include "image/archive_file.h"
+#include "image/daemon_store.h"
+#include "image/image_name.h"
 #include "image/layout.h"
 #include "image/read_layers.h"
 #include "image/registry.h"
+#include "squashfs/environment.h"
+#include "squashfs/sif.h"
+#include "squashfs/squashfs_tree.h"
 #include "tree/directory_tree.h"
 
 namespace ainic {
 namespace {
 
-OpenedImage with_layers(const std::string& name, Image image) {
-  return {.name = name, .environment = image.environment(), .image = std::move(image)};
+OpenedImage with_layers(Image image) { return {.environment = image.environment(), .image = std::move(image)}; }
+
+/// Enroot writes /etc/rc into every image, also into one that was made from Apptainer's.
+std::optional<std::string> launcher_of(const Tree& tree) {
+  if (resolve(tree, "/etc/rc")) return "enroot";
+  if (resolve(tree, "/.singularity.d/env")) return "apptainer";
+  return std::nullopt;
 }
 
-OpenedImage locate_path(const std::string& name, const OpenOptions& options) {
-  if (fs::exists(fs::path(name) / "oci-layout")) return with_layers(name, open_layout(name, {}, options.platform));
-  const auto tree = std::make_shared<DirectoryTree>(name);
-  if (!resolve(*tree, "/etc") && !resolve(*tree, "/usr"))
-    throw Error("it is neither an OCI layout nor a root file system");
-  return {.name = name, .tree = tree, .environment = tree->is_running_system() ? current_environment() : Environment()};
+OpenedImage without_layers(std::shared_ptr<const Tree> tree, const std::string& launcher) {
+  LaunchEnvironment launch = launcher == "apptainer" ? apptainer_environment(*tree) : enroot_environment(*tree);
+  if (const std::size_t count = launch.undecided.size(); count > 0) {
+    tell(fmt::format("the image's environment was read without {} whose effect is known only at launch, from {}",
+                     count_of(count, "line"), launch.undecided.front()));
+  }
+  return {.tree = std::move(tree), .environment = std::move(launch.variables), .launcher = launcher};
+}
+
+OpenedImage locate_folder(const fs::path& folder, const OpenOptions& options) {
+  if (fs::exists(folder / "oci-layout")) return with_layers(open_layout(folder, {}, options.platform));
+  const auto tree = std::make_shared<DirectoryTree>(folder);
+  if (!resolve(*tree, "/etc") && !resolve(*tree, "/usr")) {
+    throw Error("it is neither an OCI layout nor a root file system")
+        .hint("if an image of that name is meant, put docker:// or docker-daemon: before it");
+  }
+  if (tree->is_running_system()) return {.tree = tree, .environment = current_environment()};
+  const auto launcher = launcher_of(*tree);
+  return launcher ? without_layers(tree, *launcher) : OpenedImage{.tree = tree};
+}
+
+fs::path file_or_standard_input(const std::string& name) { return name == "-" ? "/dev/stdin" : name; }
+
+OpenedImage locate_path(const fs::path& path, const OpenOptions& options) {
+  if (fs::is_directory(path)) return locate_folder(path, options);
+  if (!fs::exists(path)) throw Error(ErrorKind::not_found, "there is no such file or folder");
+  if (fs::is_regular_file(path)) {
+    PeekableSource file(file_source(path));
+    const std::string_view head = file.peek(512);
+    if (is_sif(head)) return without_layers(open_sif(path), "apptainer");
+    if (is_squashfs(head)) {
+      const auto tree = std::make_shared<SquashfsTree>(path);
+      return without_layers(tree, launcher_of(*tree).value_or("enroot"));
+    }
+    if (head.empty()) throw Error("the file is empty");
+    if (!is_tar(head) && compression_of(head) == Compression::none) {
+      throw Error("the file is of an unknown kind: it is no tar archive of an image, squashfs or SIF file");
+    }
+  }
+  return with_layers(open_archive(path, ArchiveKind::docker, {}, options.platform));
+}
+
+OpenedImage named(Image image, std::string_view reference) {
+  OpenedImage opened = with_layers(std::move(image));
+  opened.short_name = Reference::short_name(reference);
+  return opened;
+}
+
+OpenedImage locate_in_registry(const std::string& reference, const OpenOptions& options) {
+  return named(open_registry_image(Reference::parse(reference), options.platform), reference);
+}
+
+OpenedImage locate_in_daemon(Engine engine, const std::string& reference, const OpenOptions& options) {
+  Reference::parse(reference);
+  const Daemon daemon = Daemon::connect(engine);
+  const auto found = daemon.find(reference);
+  if (!found) throw Error(ErrorKind::not_found, daemon.description() + " has no such image");
+  return named(open_daemon_image(daemon, reference, *found, options.platform), reference);
+}
+
+/// As `docker run` has it: the daemon's copy if there is one for the platform, else the registry's.
+OpenedImage locate_bare_name(const std::string& reference, const OpenOptions& options) {
+  const bool is_enroot_spelling = !Reference::parse(reference).user.empty() || contains(reference, "#");
+  std::optional<Daemon> daemon;
+  try {
+    if (!is_enroot_spelling) daemon = Daemon::connect(Engine::any);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found) throw;
+  }
+  const auto found = daemon ? daemon->find(reference) : std::nullopt;
+  if (found && (options.platform + "/").starts_with(found->os + "/" + found->architecture + "/")) {
+    return named(open_daemon_image(*daemon, reference, *found, options.platform), reference);
+  }
+  try {
+    return locate_in_registry(reference, options);
+  } catch (const Error& error) {
+    if (is_enroot_spelling) throw;
+    throw error.within(
+        daemon ? fmt::format("{} does not have it for {}, and in the registry", daemon->description(), options.platform)
+               : "no local daemon answers, and in the registry");
+  }
+}
+
+OpenedImage locate_named(const ImageName& name, const OpenOptions& options) {
+  switch (name.transport) {
+    case ImageTransport::registry:
+      return locate_in_registry(name.place, options);
+    case ImageTransport::layout:
+      return with_layers(open_layout(name.place, name.tag, options.platform));
+    case ImageTransport::oci_archive:
+    case ImageTransport::docker_archive: {
+      const auto kind = name.transport == ImageTransport::oci_archive ? ArchiveKind::oci : ArchiveKind::docker;
+      return with_layers(open_archive(file_or_standard_input(name.place), kind, name.tag, options.platform));
+    }
+    case ImageTransport::daemon:
+    case ImageTransport::podman:
+      return locate_in_daemon(name.transport == ImageTransport::podman ? Engine::podman : Engine::any, name.place,
+                              options);
+    case ImageTransport::none:
+      break;
+  }
+  if (name.is_file()) return locate_path(file_or_standard_input(name.place), options);
+  return locate_bare_name(name.place, options);
 }
 
 }  // namespace
 
 OpenedImage locate_image(const std::string& name, const OpenOptions& options) try {
-  const auto [transport, rest] = cut(name, ":");
-  if (transport == "oci") {
-    const auto [directory, tag] = cut(rest, ":");
-    return with_layers(name, open_layout(directory, std::string(tag), options.platform));
-  }
-  if (name.starts_with('/') || name.starts_with('.') || fs::exists(name)) return locate_path(name, options);
-  const auto reference = Reference::parse(name.starts_with("docker://") ? rest.substr(2) : name);
-  return with_layers(name, open_registry_image(reference, options.platform));
+  OpenedImage opened = locate_named(ImageName::parse(name), options);
+  opened.name = name;
+  return opened;
 } catch (const Error& error) {
-  throw error.within("cannot read " + without_credentials(name));
+  throw error.within("cannot read " + without_password(name));
+}
+
+std::optional<std::string> launcher_of_sealed_image(const std::string& name) {
+  if (std::error_code absent; !fs::is_regular_file(name, absent)) return std::nullopt;
+  PeekableSource file(file_source(name));
+  if (is_sif(file.peek(512))) return "apptainer";
+  if (is_squashfs(file.peek(512))) return launcher_of(SquashfsTree(name)).value_or("enroot");
+  return std::nullopt;
 }
 
 void read_files(OpenedImage& opened, const OpenOptions& options) try {
@@ -54,16 +166,6 @@ OpenedImage open_image(const std::string& name, const OpenOptions& options) {
   OpenedImage opened = locate_image(name, options);
   read_files(opened, options);
   return opened;
-}
-
-std::unique_ptr<Destination> open_destination(const std::string& name) {
-  const auto [transport, rest] = cut(name, ":");
-  if (transport == "oci" && !rest.empty()) {
-    const auto [directory, tag] = cut(rest, ":");
-    return layout_destination(directory, std::string(tag));
-  }
-  if (name.starts_with("docker://")) return registry_destination(Reference::parse(rest.substr(2)));
-  throw Error("cannot write to " + name).hint("name a registry as docker://REF, or a layout as oci:FOLDER[:TAG]");
 }
 
 }  // namespace ainic

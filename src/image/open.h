@@ -21,15 +21,18 @@ struct OpenedImage {
   Environment environment;
   std::optional<Image> image;  ///< Only where it has layers, and then the tree is an ImageTree.
   std::size_t unread_layers = 0;
+  std::string short_name;  ///< Of an image in a registry or a daemon: the last component of its name, and its tag.
+  std::string launcher;    ///< "enroot" or "apptainer", for a file or folder of theirs.
 };
 
 /// Reads no layer yet: where `image` is set, `tree` is not.
 OpenedImage locate_image(const std::string& name, const OpenOptions& options);
 void read_files(OpenedImage& opened, const OpenOptions& options);
 
+/// "enroot" or "apptainer" for a squashfs or SIF file, and empty for any other name.
+std::optional<std::string> launcher_of_sealed_image(const std::string& name);
+
 /// Both steps.
 OpenedImage open_image(const std::string& name, const OpenOptions& options = {});
-
-std::unique_ptr<Destination> open_destination(const std::string& name);
 
 }  // namespace ainic

@@ -25,6 +25,15 @@ bool is_repository(const std::string& name) {
          !contains(name, "//") && std::ranges::all_of(split(name, "/"), is_component);
 }
 
+/// Of the sign before the digest, which in Enroot's spelling may be a colon.
+std::size_t digest_start(std::string_view name) {
+  const auto at = name.rfind('@');
+  if (at != std::string_view::npos && name.substr(at).starts_with("@sha") &&
+      name.find_first_of("#/", at) == std::string_view::npos)
+    return at;
+  return name.find(":sha256:");
+}
+
 }  // namespace
 
 Reference Reference::parse(std::string_view text) {
@@ -32,15 +41,23 @@ Reference Reference::parse(std::string_view text) {
     return Error(fmt::format("'{}' is not an image's name: {}", text, why));
   };
   Reference reference{.registry = "docker.io"};
-  auto [name, digest] = cut(text, "@");
-  if (contains(text, "@")) {
-    // Not quoted back: what stands before the @ may be a password.
-    if (!digest.starts_with("sha"))
-      throw Error("an image's name may have only a digest after '@'; credentials go in Docker's config");
-    reference.digest = Digest(std::string(digest));
+  std::string_view name = text;
+  if (const auto at = digest_start(name); at != std::string_view::npos) {
+    reference.digest = Digest(std::string(name.substr(at + 1)));
+    name = name.substr(0, at);
   }
-  if (const auto [first, rest] = cut(name, "/");
-      contains(name, "/") && (first.find_first_of(".:") != std::string_view::npos || first == "localhost")) {
+  if (const auto at = name.rfind('@'); at != std::string_view::npos) {
+    reference.user = name.substr(0, at);
+    name.remove_prefix(at + 1);
+    // Not quoted back: what stands before the @ may be a password.
+    if (reference.user.find_first_of(":/") != std::string::npos || name.find_first_of("#/") == std::string_view::npos) {
+      throw Error(
+          "an image's name may have only a digest after '@', or a user before it; credentials go in Docker's config");
+    }
+  }
+  if (const auto [first, rest] = cut(name, contains(name, "#") ? "#" : "/");
+      contains(name, "#") ||
+      (contains(name, "/") && (first.find_first_of(".:") != std::string_view::npos || first == "localhost"))) {
     if (!is_made_of(first, ".-:[]") || first.starts_with('.')) throw invalid("its registry is not a host name");
     if (first != "index.docker.io" && first != "registry-1.docker.io") reference.registry = to_lower(first);
     name = rest;
@@ -56,6 +73,17 @@ Reference Reference::parse(std::string_view text) {
   }
   if (reference.registry == "docker.io" && !contains(repository, "/")) reference.repository.insert(0, "library/");
   return reference;
+}
+
+Reference Reference::parse_tag(std::string_view text) {
+  Reference reference = parse(text);
+  if (reference.digest) throw Error("a destination is named by a tag: its digest follows from its content");
+  return reference;
+}
+
+std::string Reference::short_name(std::string_view text) {
+  text = text.substr(0, digest_start(text));
+  return std::string(text.substr(text.find_last_of("/#") + 1));
 }
 
 std::string Reference::str() const {

@@ -14,7 +14,14 @@ struct Reference {
   std::string tag;  ///< Empty only beside a digest.
   std::optional<Digest> digest;
 
+  std::string user;  ///< Whose credentials to use, where Enroot's spelling says.
+
+  /// Also in Enroot's spelling, [USER@][REGISTRY#]IMAGE[:TAG].
   static Reference parse(std::string_view text);
+  /// A name to give to an image, which cannot have a digest.
+  static Reference parse_tag(std::string_view text);
+  /// The last component of a valid name as it was typed, with its tag if it has one.
+  static std::string short_name(std::string_view text);
 
   std::string str() const;
   /// The digest if there is one, else the tag.

@@ -120,7 +120,6 @@ Image open_registry_image(const Reference& reference, const std::string& platfor
 }
 
 std::unique_ptr<Destination> registry_destination(const Reference& reference) {
-  if (reference.digest) throw Error("a destination is named by a tag: its digest follows from its content");
   return std::make_unique<RegistryDestination>(reference);
 }
 

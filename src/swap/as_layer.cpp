@@ -2,6 +2,7 @@
 
 #include "check/check.h"
 #include "image/append_layer.h"
+#include "image/destination.h"
 #include "image/read_layers.h"
 #include "swap/plan.h"
 #include "swap/swap.h"
@@ -18,6 +19,14 @@ LayerNote layer_note(const Image& base, const Payload& payload) {
            {"org.opencontainers.image.base.digest", base.manifest.descriptor.digest.str()}}};
 }
 
+void check_destination(const Destination& destination, const Image& base, bool overwrite) {
+  if (destination.identity() == base.identity && !overwrite) {
+    throw Error(ErrorKind::refused, "the destination is the image's own tag or archive")
+        .hint("name another with -o, or add --overwrite");
+  }
+  destination.check_writable();
+}
+
 /// From the very bytes that will be written, through the reader that `inspect` uses.
 ImageFacts read_back(const OpenedImage& base, const Image& swapped) {
   ImageTree tree = dynamic_cast<const ImageTree&>(*base.tree);
@@ -30,14 +39,15 @@ ImageFacts read_back(const OpenedImage& base, const Image& swapped) {
 Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
   // Whatever can fail quickly comes before the layers are read.
   const PayloadSource source(request.payload, host);
-  const auto destination = open_destination(request.destination);
+  std::string name = request.destination;
+  if (name.empty()) require_default_destination(request.image);
+  auto destination = name.empty() ? nullptr : open_destination(name);
   OpenedImage base = locate_image(request.image, request.open);
-  if (!base.image) throw Error(request.image + " has no layers to add one to");
-  if (destination->identity() == base.image->identity && !request.overwrite) {
-    throw Error(ErrorKind::refused, "the destination is the image's own tag")
-        .hint("name another tag with -o, or add --overwrite");
+  if (!base.image) {
+    throw Error(request.image + " is a root file system, with no layers to add one to")
+        .hint("change it where it is with --in-place");
   }
-  destination->check_writable();
+  if (destination) check_destination(*destination, *base.image, request.overwrite);
 
   read_files(base, request.open);
   const ImageFacts before = facts_of(base);
@@ -47,15 +57,20 @@ Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
   const ImageFacts after = read_back(base, swapped);
   assert_swapped(after, payload);
 
-  const auto digest = swapped.top().descriptor.digest.str();
+  if (!destination) {
+    name = default_destination(base, payload.bundle.value_or(payload.libionic().version()));
+    destination = open_destination(name);
+    check_destination(*destination, *base.image, request.overwrite);
+  }
+  const auto digest = destination->digest_of(swapped).str();
   const Report report =
-      swap_report({.done = "wrote " + request.destination,
+      swap_report({.done = "wrote " + name,
                    .before = before,
                    .after = after,
                    .payload = payload,
                    .findings = plan.findings,
                    .rows = {{"new layer", human_size(swapped.layers.back().size)}, {"digest", digest}},
-                   .data = {{"image", request.destination},
+                   .data = {{"image", name},
                             {"digest", digest},
                             {"base_digest", base.image->manifest.descriptor.digest.str()},
                             {"layer", swapped.layers.back().json()}}},

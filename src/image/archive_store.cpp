@@ -1,0 +1,82 @@
+#include "image/archive_store.h"
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "image/layout.h"
+
+namespace ainic {
+namespace {
+
+constexpr std::size_t most_members = 100'000, longest_member_name = 4096;
+constexpr std::uint64_t largest_archive = 1'000'000'000'000;
+
+class BorrowedSource : public Source {
+public:
+  explicit BorrowedSource(Source& input) : input_(input) {}
+  std::string_view next() override { return input_.next(); }
+
+private:
+  Source& input_;
+};
+
+}  // namespace
+
+SourcePtr borrowed(Source& input) { return std::make_unique<BorrowedSource>(input); }
+
+bool is_tar(std::string_view head) { return head.size() >= 512 && head.substr(257).starts_with("ustar"); }
+
+void ArchiveStore::read_members(Source& tar, const std::function<void(Member&, PeekableSource&)>& visit) {
+  ArchiveReader reader(tar, ArchiveFormat::tar);
+  std::uint64_t total = 0;
+  for (std::size_t count = 1; auto entry = reader.next(); ++count) {
+    if (count > most_members) {
+      throw Error(fmt::format("it has over {} files, so it is no archive of an image", most_members));
+    }
+    if (entry->size > largest_archive || (total += entry->size) > largest_archive) {
+      throw Error("it unpacks to more than the limit of " + human_size(largest_archive));
+    }
+    if (entry->name.size() + entry->target.size() > longest_member_name) throw Error("a name in it is too long");
+    const TreePath name(entry->name);
+    Member& member = members_[name] = {std::move(*entry), reader.content_offset()};
+    if (member.entry.type != FileType::file) continue;
+    PeekableSource content(borrowed(reader.content()));
+    member.compression = compression_of(content.peek(6));
+    visit(member, content);
+  }
+}
+
+const ArchiveStore::Member* ArchiveStore::find(const TreePath& name) const {
+  // A layer that an image has twice is a link to its first copy.
+  TreePath current = name;
+  for (int links = 0; links < 8; ++links) {
+    const auto found = members_.find(current);
+    if (found == members_.end()) break;
+    const Entry& entry = found->second.entry;
+    if (entry.type == FileType::file) return &found->second;
+    const bool is_relative = entry.type == FileType::symlink && !entry.target.starts_with('/');
+    current = is_relative ? current.parent() / entry.target : TreePath(entry.target);
+  }
+  return nullptr;
+}
+
+const ArchiveStore::Member& ArchiveStore::at(const TreePath& name) const {
+  const Member* member = find(name);
+  if (member == nullptr) throw Error(fmt::format("the archive lacks {}; it may be cut short", name.relative()));
+  return *member;
+}
+
+Json ArchiveStore::read_json(const TreePath& name) const {
+  return parse_json(read_all(*open_member(at(name)), largest_manifest, name.relative()), name.relative());
+}
+
+bool ArchiveStore::holds(const Descriptor& blob) const {
+  return placed_.contains(blob.digest.str()) || find(blob_name(blob.digest)) != nullptr;
+}
+
+const ArchiveStore::Member& ArchiveStore::member_of(const Descriptor& blob) const {
+  const auto placed = placed_.find(blob.digest.str());
+  return placed != placed_.end() ? *placed->second : at(blob_name(blob.digest));
+}
+
+}  // namespace ainic

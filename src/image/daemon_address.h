@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/http.h"
+#include "base/process.h"
+
+namespace ainic {
+
+enum class Engine { any, podman };
+
+struct DaemonAddress {
+  std::string name;  ///< As in DOCKER_HOST.
+  Url url;
+  HttpClient::Options options;
+};
+
+/// Where to look for a daemon, in order. One that the environment or Docker's context names is the only one.
+std::vector<DaemonAddress> daemon_addresses(Engine engine, const Environment& environment);
+
+}  // namespace ainic

@@ -1,0 +1,67 @@
+#include "stores/store_bed.h"
+
+namespace ainic::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Sealed : public StoreBed {
+protected:
+  Sealed() { unpack(base, "root"); }
+
+  /// As `enroot import` does, with its default options.
+  void import(const std::string& file, const std::string& variables = {}) const {
+    write("root/etc/rc", "exec \"$@\"\n");
+    write("root/etc/environment", variables);
+    sh(shell_command({"mksquashfs", "root", file, "-all-root", "-comp", "lzo", "-noD", "-quiet", "-no-progress"}));
+  }
+
+  void expect_same_facts_and_remedy(const std::string& file, const std::string& inject) const {
+    EXPECT_EQ(facts(file), facts(base));
+    for (const char* destination : {"", "oci:out"}) {
+      const Outcome outcome = try_swap(file, destination);
+      EXPECT_EQ(outcome.status, 1) << outcome;
+      EXPECT_THAT(outcome.out, HasSubstr(inject));
+    }
+    EXPECT_FALSE(fs::exists(path("out")));
+
+    const Outcome outcome =
+        ainic({"check", file, "--root", make_host("host", "--abi-version 4 --fw-ver " + a63.name), "--json"});
+    EXPECT_THAT(outcome.finding_ids("error"), testing::Contains("abi-mismatch"));
+    EXPECT_THAT(outcome.json()["findings"][0]["fix"].get<std::string>(), HasSubstr(inject));
+  }
+};
+
+TEST_F(Sealed, SquashfsIsReadAndItsRemedyIsInject) {
+  import("my image");
+
+  expect_same_facts_and_remedy("my image", "ainic inject 'my image' --format enroot");
+}
+
+TEST_F(Sealed, SifIsReadAndItsRemedyIsInject) {
+  environment["PATH"] += ":" + value_of("conda-env apptainer") + "/bin";
+  sh("apptainer -q build image.sif oci:base");
+
+  expect_same_facts_and_remedy("image.sif", "ainic inject image.sif --format apptainer");
+}
+
+TEST_F(Sealed, EnrootsEnvironmentDecidesWhichLibionicIsLoaded) {
+  sh("mkdir root/opt && cp -L root$LIB/libionic.so.1 root/opt/libionic.so");
+  import("plain.sqsh");
+  import("shadowed.sqsh", "LD_LIBRARY_PATH=/opt\n");
+  make_host("host", "--fw-ver " + a56.name);
+
+  EXPECT_EQ(ainic({"check", "plain.sqsh", "--root", "host"}).status, 0);
+  EXPECT_THAT(ainic({"check", "shadowed.sqsh", "--root", "host", "--json"}).finding_ids(),
+              testing::Contains("provider-shadowed"));
+}
+
+TEST_F(Sealed, TruncatedSquashfsIsNamedSo) {
+  import("image.sqsh");
+  sh("truncate -s -9000 image.sqsh");
+
+  expect_unusable(ainic({"inspect", "image.sqsh"}), "cut short");
+}
+
+}  // namespace
+}  // namespace ainic::test
