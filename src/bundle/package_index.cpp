@@ -30,16 +30,24 @@ void require_match(std::string_view bytes, const Digest& digest, std::string_vie
 }
 
 /// Empty when the suite has no Release file at all.
-std::optional<CheckedText> read_release(const Repository& repository, const IndexName& name,
-                                        const std::string& keyring) {
+std::optional<CheckedText> read_release(const Repository& repository, const IndexName& name, const std::string& keyring,
+                                        PackageIndex& index) {
   const auto fetch = [&](const char* file) {
-    return repository.fetch(suite_folder(name) + file, largest_package_index);
+    auto bytes = repository.fetch(suite_folder(name) + file, largest_package_index);
+    if (bytes) index.files[file] = *bytes;
+    return bytes;
   };
-  const auto keys = [&] { return keyring.empty() ? Keyring::of_vendor() : Keyring::from_file(keyring); };
-  if (const auto inline_signed = fetch("InRelease")) return check_signature(*inline_signed, std::nullopt, keys());
+  const auto check = [&](const std::string& text, const std::optional<std::string>& detached) {
+    const Keyring keys = keyring.empty() ? Keyring::of_vendor() : Keyring::from_file(keyring);
+    CheckedText checked = check_signature(text, detached, keys);
+    if (!checked.fingerprint.empty()) index.keys = keys.keys;
+    index.files.try_emplace("Release", checked.text);
+    return checked;
+  };
+  if (const auto inline_signed = fetch("InRelease")) return check(*inline_signed, std::nullopt);
   const auto release = fetch("Release");
   if (!release) return std::nullopt;
-  if (const auto signature = fetch("Release.gpg")) return check_signature(*release, signature, keys());
+  if (const auto signature = fetch("Release.gpg")) return check(*release, signature);
   return CheckedText{.text = *release, .problem = "it has no signature"};
 }
 
@@ -61,10 +69,11 @@ Finding judge_trust(const Repository& repository, const CheckedText& release, co
           {repository.name() + ": " + release.problem}};
 }
 
-std::vector<Stanza> read_hashed_index(const Repository& repository, const IndexName& name, const Stanza& release) {
-  if (const auto until = release.get("Valid-Until");
-      !until.empty() && curl_getdate(until.c_str(), nullptr) < std::time(nullptr)) {
-    throw Error(ErrorKind::refused, "its Release file expired on " + until);
+std::vector<Stanza> read_hashed_index(const Repository& repository, const IndexName& name, const Stanza& release,
+                                      PackageIndex& index) {
+  index.valid_until = release.get("Valid-Until");
+  if (!index.valid_until.empty() && curl_getdate(index.valid_until.c_str(), nullptr) < std::time(nullptr)) {
+    throw Error(ErrorKind::refused, "its Release file expired on " + index.valid_until);
   }
   // MD5 and SHA-1 do not count, as with apt.
   const std::string algorithm = release.get("SHA256").empty() ? "SHA512" : "SHA256", table = release.get(algorithm);
@@ -83,6 +92,7 @@ std::vector<Stanza> read_hashed_index(const Repository& repository, const IndexN
       if (!bytes) bytes = repository.fetch(folder + file, largest_package_index);
       if (!bytes) continue;
       require_match(*bytes, digest, row[1], file);
+      index.files[index_folder(name) + file] = *bytes;
       return parse_index(std::move(*bytes));
     }
   }
@@ -122,23 +132,24 @@ std::vector<Stanza> read_listed_packages(const Repository& repository, const Ind
 }
 
 PackageIndex read_verified_index(const Repository& repository, const IndexName& name, const std::string& keyring) try {
-  const auto release = read_release(repository, name, keyring);
   PackageIndex index{.bundle = name.bundle};
+  const auto release = read_release(repository, name, keyring, index);
   if (!release) {
     index.packages = read_listed_packages(repository, name);
     if (index.packages.empty()) {
       throw Error(ErrorKind::not_found,
                   "it has no packages for that codename, only for: " + join(repository.codenames(name.bundle), ", "));
     }
+    index.files[index_folder(name) + "Packages"] = join_stanzas(index.packages);
   }
   index.trust = judge_trust(repository, release.value_or(CheckedText{.problem = "it has no Release file"}), keyring);
-  if (release) index.packages = read_hashed_index(repository, name, Stanza(release->text));
+  if (release) index.packages = read_hashed_index(repository, name, Stanza(release->text), index);
   return index;
 } catch (const Error& error) {
   throw error.within(fmt::format("bundle {} for {}", name.bundle, name.codename));
 }
 
-Deb download_package(const Repository& repository, const PackageIndex& index, const Stanza& package) {
+std::string fetch_package(const Repository& repository, const PackageIndex& index, const Stanza& package) {
   const auto path = index.bundle + "/" + package.get("Filename"), origin = repository.name() + path;
   if (climbs_out(package.get("Filename"))) throw Error(fmt::format("the path {} climbs out of its bundle", origin));
   const std::string algorithm = package.get("SHA256").empty() ? "SHA512" : "SHA256";
@@ -146,7 +157,12 @@ Deb download_package(const Repository& repository, const PackageIndex& index, co
   auto bytes = repository.fetch(path, largest_deb);
   if (!bytes) throw Error(origin + " is in the index, but is not there");
   require_match(*bytes, Digest(to_lower(algorithm + ":" + package.get(algorithm))), package.get("Size"), origin);
-  Deb deb = read_deb(std::move(*bytes), origin);
+  return std::move(*bytes);
+}
+
+Deb download_package(const Repository& repository, const PackageIndex& index, const Stanza& package) {
+  const auto origin = repository.name() + index.bundle + "/" + package.get("Filename");
+  Deb deb = read_deb(fetch_package(repository, index, package), origin);
   if (deb.name() != package.get("Package") || deb.version() != package.get("Version")) {
     throw Error(fmt::format("{} holds {} {}, but the index says {} {}", origin, deb.name(), deb.version(),
                             package.get("Package"), package.get("Version")));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "bundle/repository.h"
@@ -17,6 +18,12 @@ struct PackageIndex {
   std::string bundle;
   std::vector<Stanza> packages;
   Finding trust;  ///< What its hashes rest on.
+
+  /// What a copy needs for the same check: the files that were read, by their paths in the suite's folder, and the
+  /// keyring by which the signature was good.
+  std::map<std::string, std::string> files;
+  std::optional<std::string> keys;
+  std::string valid_until;
 };
 
 /// Throws when the bundle is unknown or a placeholder, naming the nearest that can be used.
@@ -29,6 +36,8 @@ PackageIndex read_verified_index(const Repository& repository, const IndexName& 
 std::vector<Stanza> read_listed_packages(const Repository& repository, const IndexName& name);
 
 /// Checked against the index's size and hash.
+std::string fetch_package(const Repository& repository, const PackageIndex& index, const Stanza& package);
+/// That, read, and checked to be the package that the index names.
 Deb download_package(const Repository& repository, const PackageIndex& index, const Stanza& package);
 
 }  // namespace ainic

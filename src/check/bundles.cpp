@@ -6,7 +6,9 @@
 #include <set>
 
 #include "bundle/listing.h"
+#include "bundle/mirror.h"
 #include "bundle/package_index.h"
+#include "check/delivered_bundle.h"
 #include "check/host_bundle.h"
 
 namespace ainic {
@@ -44,18 +46,31 @@ Strings bundle_row(const Bundle& bundle, const std::string& codename, const Host
           join(codenames_of(bundle), " "), mark};
 }
 
-}  // namespace
+/// A mirror has folders that are named as bundles are, so those need a slash to count as paths.
+bool names_files(const std::string& subject) {
+  if (contains(subject, "/") || contains(subject, ".tar") || subject.ends_with(".tgz") || subject.ends_with(".deb"))
+    return true;
+  return looks_like_bundle(subject) ? fs::is_regular_file(subject) : fs::exists(subject);
+}
 
-Report show_bundles(const BundlesRequest& request, const HostFacts& host) {
-  const Repository repository(request.repository);
+Strings bundles_to_mirror(const BundlesRequest& request, const Repository& repository, const HostFacts& host) {
+  if (!request.subjects.empty()) return request.subjects;
+  const auto of_host = bundles_of_host(host, list_bundles(repository, request.refresh).catalogue);
+  if (!of_host.empty()) return {of_host[0].name};
+  throw Error("--mirror has no bundle to save").hint("name the bundles, or a host with --host");
+}
+
+Report list_published(const BundlesRequest& request, const Repository& repository, const HostFacts& host) {
   auto [catalogue, findings] = list_bundles(repository, request.refresh);
   const auto of_host = bundles_of_host(host, catalogue);
   const auto codename = to_lower(request.codename);
-  if (!request.bundle.empty()) {
-    const Bundle* bundle = catalogue.find(request.bundle);
-    if (bundle == nullptr || bundle->is_placeholder()) require_bundle(repository, request.bundle);
-    std::erase_if(catalogue.bundles, [&](const Bundle& other) { return other.name != request.bundle; });
+  const Strings& named = request.subjects;
+  for (const auto& name : named) {
+    const Bundle* bundle = catalogue.find(name);
+    if (bundle == nullptr || bundle->is_placeholder()) require_bundle(repository, name);
   }
+  if (!named.empty())
+    std::erase_if(catalogue.bundles, [&](const Bundle& other) { return std::ranges::count(named, other.name) == 0; });
   require_codename(catalogue.bundles, codename);
 
   Json items = Json::array();
@@ -76,11 +91,26 @@ Report show_bundles(const BundlesRequest& request, const HostFacts& host) {
                 .findings = std::move(findings),
                 .data = {{"bundles", items}},
                 .judges = false};
-  if (!request.bundle.empty() && !catalogue.bundles.empty()) {
-    report.headline = fmt::format("bundle {} in {}", request.bundle, repository.name());
+  if (named.size() == 1 && !catalogue.bundles.empty()) {
+    report.headline = fmt::format("bundle {} in {}", named[0], repository.name());
     report.body += "\n" + render_table(package_rows(catalogue.bundles[0], codename));
   }
   return report;
+}
+
+}  // namespace
+
+Report show_bundles(const BundlesRequest& request, const HostFacts& host) {
+  const auto codename = to_lower(request.codename);
+  if (std::ranges::any_of(request.subjects, names_files)) {
+    if (!request.mirror.empty())
+      throw Error("--mirror saves published bundles, not files").hint("copy the files, and give them to swap --from");
+    return show_delivered_bundle(request.subjects, codename, request.repository);
+  }
+  const Repository repository(request.repository);
+  if (request.mirror.empty()) return list_published(request, repository, host);
+  return mirror_bundles(repository,
+                        {request.mirror, bundles_to_mirror(request, repository, host), codename, request.keyring});
 }
 
 }  // namespace ainic

@@ -5,6 +5,8 @@
 
 namespace ainic {
 
+Option add_keyring_option(Command& command, std::string& keyring);
+
 /// The options that say where a provider comes from. Returns --bundle, which the other sources exclude.
 Option add_payload_options(Command& command, PayloadRequest& request);
 

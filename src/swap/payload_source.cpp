@@ -6,6 +6,7 @@
 #include "bundle/package_index.h"
 #include "check/pair_rules.h"
 #include "host/rules.h"
+#include "swap/from_files.h"
 #include "swap/provider_trial.h"
 
 namespace ainic {
@@ -21,29 +22,33 @@ void require_host_to_choose_for(const HostFacts& host) {
 
 }  // namespace
 
-PayloadSource::PayloadSource(const PayloadRequest& request, const HostFacts& host)
-    : request_(request), host_(host), repository_(request.repository) {
+PayloadSource::PayloadSource(const PayloadRequest& request, const HostFacts& host) : request_(request), host_(host) {
   if (request.from_host) {
     require_host_files(host);
+  } else if (!request.files.empty()) {
+    delivery_ = read_delivery(request.files);
   } else if (request.bundle.empty()) {
     require_host_to_choose_for(host);
+    repository_.emplace(request.repository);
   } else {
-    require_bundle(repository_, request.bundle);
+    require_bundle(repository_.emplace(request.repository), request.bundle);
   }
 }
 
 Payload PayloadSource::obtain(const Tree& tree, const ImageFacts& image) const {
   if (request_.from_host || !takes_packages(image)) return obtain_file(tree, image);
   const DpkgDatabase dpkg(tree);
-  const BundleShelf shelf{repository_, request_.keyring, image.codename.value(), dpkg};
+  if (delivery_) return packages_from_files(*delivery_, image.codename.value(), dpkg, request_.repository);
+  const BundleShelf shelf{repository_.value(), request_.keyring, image.codename.value(), dpkg};
   return request_.bundle.empty() ? shelf.choose_for(host_) : shelf.take(request_.bundle);
 }
 
 Payload PayloadSource::obtain_file(const Tree& tree, const ImageFacts& image) const {
   const ProviderTrial trial(tree, image);
   if (request_.from_host) return trial.from_host(host_);
+  if (delivery_) return provider_from_files(*delivery_, trial, request_.repository);
   const DpkgDatabase dpkg(tree);
-  const BundleShelf shelf{repository_, request_.keyring, {}, dpkg, &trial};
+  const BundleShelf shelf{repository_.value(), request_.keyring, {}, dpkg, &trial};
   return request_.bundle.empty() ? shelf.choose_for(host_) : shelf.take(request_.bundle);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "bundle/delivery.h"
 #include "swap/payload.h"
 
 namespace ainic {
@@ -27,7 +28,8 @@ public:
 private:
   const PayloadRequest& request_;
   const HostFacts& host_;
-  Repository repository_;
+  std::optional<Repository> repository_;  ///< Only where a bundle is to come from it.
+  std::optional<Delivery> delivery_;
 };
 
 }  // namespace ainic

@@ -1,0 +1,38 @@
+#include "bundle/publication.h"
+
+#include <fmt/core.h>
+
+#include "bundle/distribution.h"
+#include "bundle/listing.h"
+
+namespace ainic {
+
+Publication look_up_publication(const DeliveredPackage& libionic, const std::string& repository) {
+  const auto version = libionic.version();
+  const bool is_dated = is_dated_version(version);
+  Catalogue catalogue = Catalogue::known();
+  std::string consulted = "by the built-in catalogue and earlier listings; 'ainic bundles' brings those up to date";
+  if (is_dated && catalogue.with_libionic(version).empty() && repository != vendor_repository) {
+    try {
+      const Repository named(repository);
+      catalogue.merge(list_bundles(named).catalogue);
+      consulted = "by the built-in catalogue and " + named.name();
+    } catch (const Error&) {
+      // A swap from files does not depend on any repository.
+    }
+  }
+  const auto published = catalogue.with_libionic(version);
+  Publication publication{libionic.bundle()};
+  if (!publication.bundle && !published.empty()) publication.bundle = published[0]->name;
+  if (is_dated && published.empty()) {
+    publication.findings.push_back(
+        {"pre-release",
+         Severity::note,
+         fmt::format("libionic1 {} has a dated version that no published bundle has, so it may be a pre-release",
+                     version),
+         {consulted}});
+  }
+  return publication;
+}
+
+}  // namespace ainic
