@@ -1,0 +1,25 @@
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "cli/image_options.h"
+#include "handover/handover.h"
+
+namespace ainic {
+
+void add_report_command(CommandLine& command_line) {
+  Command& command =
+      command_line.add("report", "Write one file about a host, an image and a job's logs, for the cluster's operators",
+                       {"ainic report train.sqsh --node gpu017 --log slurm-1234.out", "ainic report -o gpu017.txt"});
+  auto& request = command.values<HandoverRequest>();
+  auto& host = command.values<HostOptions>();
+  add_image_argument(command, request.check.image, request.check.open);
+  command.option("--log", request.logs, "The job's logs").value_name("PATH");
+  command.option("-o,--output", request.file, "The file to write (ainic-report.txt)").value_name("FILE");
+  host.add_to(command);
+  command.judges([&] {
+    request.version = AINIC_VERSION;
+    request.check.remedy_arguments = host.arguments();
+    return write_handover(request, host.load());
+  });
+}
+
+}  // namespace ainic

@@ -1,0 +1,1 @@
+ainic_module(handover USES base check host inspect log report)

@@ -1,0 +1,70 @@
+#include "handover/handover.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include "check/remedy.h"
+#include "handover/redact.h"
+#include "host/host_report.h"
+#include "host/rules.h"
+#include "inspect/image_report.h"
+#include "log/log_report.h"
+#include "log/read_logs.h"
+
+namespace ainic {
+namespace {
+
+std::string section(std::string_view title, std::string_view text) {
+  return text.empty() ? "" : fmt::format("\n== {} ==\n\n{}", title, printable(text));
+}
+
+std::string fabric_settings(const Environment& environment) {
+  std::string text;
+  for (const auto& [name, value] : environment) {
+    for (const char* prefix :
+         {"NCCL_", "RCCL_", "IONIC_", "IBV_", "RDMAV_", "MORI_", "UCX_", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+      if (name.starts_with(prefix)) text += fmt::format("  {}={}\n", name, value);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Report write_handover(const HandoverRequest& request, const HostFacts& host) {
+  AtomicFile file(request.file);
+  const Report of_host = host_report(host);
+  Environment secrets = current_environment();
+  std::string details = section("Host", of_host.body) + section("The reporter's environment", fabric_settings(secrets));
+
+  Report report{.findings = of_host.findings};
+  if (!request.check.image.empty()) {
+    const OpenedImage opened = open_image(request.check.image, request.check.open);
+    const ImageFacts image = facts_of(opened);
+    report.findings = judge_all(image, host, Catalogue::known(), remedy_for(opened, request.check.remedy_arguments));
+    details += section("Image " + image.name, image_summary(image) + "\n\n" + image_details(image));
+    details += section("The image's environment", fabric_settings(image.environment));
+    for (const auto& [name, value] : image.environment) secrets[name + " of the image"] = value;
+  }
+  if (!request.logs.empty()) {
+    const Report of_logs = log_report(diagnose(read_logs(request.logs)));
+    append(report.findings, of_logs.findings);
+    details += section("Logs", of_logs.headline + "\n\n" + of_logs.body);
+  }
+  for (auto& finding : report.findings) {
+    for (std::string* text : {&finding.message, &finding.fix}) *text = redact(*text, secrets);
+    for (auto& evidence : finding.evidence) evidence = redact(evidence, secrets);
+  }
+
+  report.headline =
+      fmt::format("{} on {}, by ainic {} at {:%F %T} UTC", count_of(report.findings.size(), "finding"),
+                  host.name.empty() ? "a host" : host.name, request.version, fmt::gmtime(std::time(nullptr)));
+  file.write(render_text(report, false) + redact(details, secrets));
+  file.write(section("Host snapshot (save it as a file for --host)", redact(render_json(of_host), secrets)));
+  file.commit();
+  report.body = fmt::format("Wrote {}. Read it, then bring it to the cluster's operators.\n", request.file);
+  report.data = {{"file", request.file}};
+  return report;
+}
+
+}  // namespace ainic

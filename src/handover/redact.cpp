@@ -1,0 +1,32 @@
+#include "handover/redact.h"
+
+#include <regex>
+
+namespace ainic {
+
+std::string redact(std::string text, const Environment& environment) {
+  const std::string mark = "[removed]";
+  const std::string secret_word =
+      "(?:token|secret|passw|credential|api[-_]?key|access[-_]?key|private[-_]?key|_key\\b|authorization)";
+  const auto pattern = [](const std::string& source) { return std::regex(source, std::regex::icase); };
+
+  const auto secret_name = pattern(secret_word);
+  for (const auto& [name, value] : environment) {
+    // A shorter value, such as "1" or "true", would be found everywhere.
+    if (value.size() < 6 || !std::regex_search(name, secret_name)) continue;
+    for (auto at = text.find(value); at != std::string::npos; at = text.find(value, at + mark.size()))
+      text.replace(at, value.size(), mark);
+  }
+  // The repeats are bounded because std::regex recurses on each.
+  const std::string value = R"([^\s"',;]{1,4000})";
+  for (const auto& before :
+       {R"((://)[^/\s@]{1,1000}(?=@))" + std::string(), R"((://[^\s?"]{1,1000}\?))" + value,
+        "(" + secret_word + R"([\w-]{0,40}["']?(?:[=:] {0,4}| set by environment to )["']?(?:Bearer |Basic )?))" +
+            value,
+        "(--[\\w-]{0,40}" + secret_word + "[\\w-]{0,40} )" + value}) {
+    text = std::regex_replace(text, pattern(before), "$1" + mark);
+  }
+  return text;
+}
+
+}  // namespace ainic
