@@ -121,7 +121,7 @@ std::vector<const Bundle*> Catalogue::with_libionic(std::string_view version) co
   for (const auto& bundle : bundles) {
     if (bundle.ships_libionic(version)) found.push_back(&bundle);
   }
-  std::ranges::stable_partition(found, [](const Bundle* bundle) { return contains(bundle->name, "-"); });
+  std::stable_partition(found.begin(), found.end(), [](const Bundle* bundle) { return contains(bundle->name, "-"); });
   return found;
 }
 

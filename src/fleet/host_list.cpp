@@ -145,7 +145,8 @@ Strings expand_host_list(std::string_view list) {
 std::string fold_host_list(const Strings& names) {
   std::vector<NumberedName> sorted(names.begin(), names.end());
   std::ranges::sort(sorted, {}, &NumberedName::order);
-  sorted.erase(std::ranges::unique(sorted, {}, &NumberedName::order).begin(), sorted.end());
+  const auto is_repeat = [](const NumberedName& a, const NumberedName& b) { return a.order() == b.order(); };
+  sorted.erase(std::unique(sorted.begin(), sorted.end(), is_repeat), sorted.end());
   Strings parts;
   for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
     for (end = first + 1; end < sorted.size() && sorted[first].shares_brackets_with(sorted[end]);) ++end;

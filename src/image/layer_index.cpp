@@ -118,8 +118,10 @@ std::vector<LayerRecord> LayerIndex::records_of(const TreePath& directory, std::
 
 std::vector<LayerRecord> LayerIndex::records_in(const TreePath& directory) const {
   std::vector<LayerRecord> records;
-  for (const auto& slot : std::ranges::equal_range(slots_, hash_of(directory.str()), {}, &LayerSlot::directory_hash)) {
-    records.push_back(record_at_position(slot.position));
+  const LayerSlot first{hash_of(directory.str()), 0, 0};
+  for (auto slot = std::ranges::lower_bound(slots_, first);
+       slot != slots_.end() && slot->directory_hash == first.directory_hash; ++slot) {
+    records.push_back(record_at_position(slot->position));
   }
   return records;
 }

@@ -51,7 +51,7 @@ public:
   static std::shared_ptr<const LayerIndex> open(int fd);
   ~LayerIndex();
 
-  /// Each in the layer's order. The root's own records have the name "".
+  /// Those of one name are in the layer's order. The root's own records have the name "".
   std::vector<LayerRecord> records_of(const TreePath& directory, std::string_view name) const;
   std::vector<LayerRecord> records_in(const TreePath& directory) const;
   void for_each(const std::function<void(const TreePath&, const LayerRecord&)>& visit) const;

@@ -182,7 +182,7 @@ ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, con
       if (finder.open(name, driver.named_by)) break;
     }
   }
-  std::ranges::stable_partition(search.providers, &Provider::loads);
+  std::stable_partition(search.providers.begin(), search.providers.end(), std::mem_fn(&Provider::loads));
   return search;
 }
 

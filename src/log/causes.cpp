@@ -193,7 +193,7 @@ Finding Explanation::finding(std::string id, Severity severity) const {
   if (!detail.empty()) finding.message += "; " + detail;
   Strings names = nodes;
   std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   if (!names.empty()) finding.message = fmt::format("on {}: {}", some_of(names), finding.message);
   for (const auto& witness : evidence) finding.evidence.push_back(witness.cite());
   return finding;

@@ -73,7 +73,7 @@ void count_ranks(const JobProcesses& processes, Diagnosis& diagnosis) {
     ranks.insert(ranks.end(), process.writer->ranks.begin(), process.writer->ranks.end());
   }
   std::ranges::sort(ranks);
-  diagnosis.ranks_seen = ranks.empty() ? choosers : ranks.size() - std::ranges::unique(ranks).size();
+  diagnosis.ranks_seen = ranks.empty() ? choosers : std::unique(ranks.begin(), ranks.end()) - ranks.begin();
 }
 
 /// What does not decide the verdict, but should be known beside it.
