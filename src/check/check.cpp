@@ -55,8 +55,10 @@ Findings judge_all(const ImageFacts& image, const HostFacts& host, const Catalog
   return findings;
 }
 
-Report check(const CheckRequest& request, const HostFacts& host) {
+Report check(const CheckRequest& request, const HostFacts& whole_host) {
   const bool is_own_system = request.image.empty();
+  const HostFacts host = host_to_probe(whole_host, request.live);
+  if (names_no_ainic(request.live, host)) return check_other_devices(request.image, request.open, request.live);
   const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
   const ImageFacts image = facts_of(opened);
   const std::string remedy = remedy_for(opened, request.remedy_arguments);
@@ -71,6 +73,8 @@ Report check(const CheckRequest& request, const HostFacts& host) {
     report.findings = judge_all(image, host, Catalogue::known(), remedy);
   }
   if (request.open.quick) report.findings.push_back(quick_look(image));
+  const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);
+  append(report.findings, live.findings);
 
   const Verdict verdict = report.verdict();
   const auto subject = is_own_system ? "this system" : request.image;
@@ -81,6 +85,7 @@ Report check(const CheckRequest& request, const HostFacts& host) {
           : fmt::format("{} {} {}", subject, verdict == Verdict::pass ? "fits" : "will not reach the fabric on", place);
   report.body = render_table({{"image", image_summary(image)}, {"host", host_summary(host)}});
   report.data = {{"image", image_json(image)}, {"host", {{"name", host.name}, {"bundle", host.bundle}}}};
+  live.add_details_to(report);
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bundle/catalogue.h"
+#include "check/live.h"
 #include "host/facts.h"
 #include "image/open.h"
 #include "inspect/image_facts.h"
@@ -18,8 +19,10 @@ struct CheckRequest {
   std::string image;  ///< Empty for the system that we run in.
   OpenOptions open;
   Strings remedy_arguments;  ///< The options that a suggested swap has to repeat.
+  LiveOptions live;
 };
 
+/// With no image and this machine as the host, it also probes the AINICs, in child processes.
 Report check(const CheckRequest& request, const HostFacts& host);
 
 }  // namespace ainic

@@ -10,6 +10,7 @@ target_link_libraries(ainic PRIVATE
   ainic_handover
   ainic_host
   ainic_log
+  ainic_probe
   ainic_report
   ainic_tree
 )

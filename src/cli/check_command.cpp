@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/host_options.h"
 #include "cli/image_options.h"
+#include "cli/probe_options.h"
 
 namespace ainic {
 
@@ -10,6 +11,7 @@ void add_check_command(CommandLine& command_line) {
   Command& command = command_line.add("check", "Tell whether an image will reach the fabric on a host",
                                       {"ainic check rocm/jax-training:maxtext-v26.7",
                                        "ainic check oci:images:latest --host host.json   # from a login node",
+                                       "srun -N1 ainic check image.sqsh --live           # and try it on the NICs",
                                        "ainic check                                      # inside a container"});
   auto& request = command.values<CheckRequest>();
   auto& host = command.values<HostOptions>();
@@ -17,6 +19,9 @@ void add_check_command(CommandLine& command_line) {
   add_image_argument(command, request.image, request.open);
   host.add_to(command);
   command.flag("--quick", request.open.quick, "Read only the top layers: this can fail an image, but never pass one");
+  command.flag("--live", request.live.wanted, "Also start the image, and try its libibverbs on this machine's NICs");
+  add_engine_option(command, request.live.engine);
+  add_probe_options(command, request.live);
   const Option repository_option = add_repository_option(command, repository);
   command.judges([&, repository_option] {
     request.remedy_arguments = host.arguments();

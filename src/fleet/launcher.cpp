@@ -68,7 +68,7 @@ void Launcher::run(const RemoteCommand& command, const std::function<void(NodeOu
     Invocation invocation{.arguments = command_on(node, script),
                           .input = node_script_input(command, false),
                           .time_limit = time_limit + time_to_clean_up,
-                          .output_limit = 16'000'000};
+                          .output_limit = command.output_limit};
     if (!shipment.was_needed()) {
       const ProcessResult result = run_process(invocation);
       if (!node_lacks_program(result)) return node_script_outcome(nodes_[node], result, time_limit);
@@ -79,6 +79,7 @@ void Launcher::run(const RemoteCommand& command, const std::function<void(NodeOu
 
   std::mutex reporting;
   parallel_for(nodes_.size(), width, [&](std::size_t node) {
+    if (command.skipped.contains(nodes_[node])) return;
     NodeOutcome outcome{.node = nodes_[node]};
     try {
       outcome = run_on(node);

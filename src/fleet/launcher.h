@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "base/process.h"
 
@@ -29,6 +30,8 @@ struct RemoteCommand {
   Environment environment;  ///< Passed on the command line, where the nodes' other users can see it.
   std::string input;        ///< Its standard input, which they cannot: one line of text.
   bool together = false;    ///< Start on all nodes at once, whatever the fan-out, because they wait for each other.
+  std::set<std::string> skipped;  ///< Nodes to leave out. They have no outcome.
+  std::size_t output_limit = 16'000'000;
 };
 
 struct NodeOutcome {

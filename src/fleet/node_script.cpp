@@ -49,16 +49,6 @@ printf "\nainic-node-end %s\n" $?
 
 }  // namespace
 
-std::string last_words(std::string_view text) {
-  constexpr std::size_t most_lines = 2, longest_line = 200;
-  const auto said = split(text, "\r\n");
-  Strings last;
-  for (auto line = said.end() - std::min(said.size(), most_lines); line != said.end(); ++line) {
-    last.emplace_back(trim(*line).substr(0, longest_line));
-  }
-  return join(last, "; ");
-}
-
 Strings node_script_command(const OwnProgram& program, const RemoteCommand& command, const std::string& node,
                             const std::string& root, std::chrono::seconds time_limit) {
   std::string script(trim(node_script));

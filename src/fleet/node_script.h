@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/last_words.h"
 #include "fleet/launcher.h"
 #include "fleet/own_program.h"
 
@@ -19,8 +20,5 @@ std::string node_script_input(const RemoteCommand& command, bool with_archive);
 bool node_lacks_program(const ProcessResult& result);
 
 NodeOutcome node_script_outcome(const std::string& node, const ProcessResult& result, std::chrono::seconds time_limit);
-
-/// The end of a program's complaints, which names the cause, on one line.
-std::string last_words(std::string_view text);
 
 }  // namespace ainic

@@ -1,0 +1,100 @@
+#include "check/live.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "probe/probe.h"
+#include "probe/rules.h"
+
+namespace ainic {
+namespace {
+
+constexpr std::size_t most_probed_devices = 256;
+
+Strings without_repeats(Strings names) {
+  std::ranges::sort(names, natural_less);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+/// `image` is null for the system that we run in.
+LiveAnswer probe_devices(const OpenedImage* image, const LiveOptions& options, const Strings& devices,
+                         const std::string& remedy) {
+  const ProbeRequest request{without_repeats(devices), options.stage_seconds};
+  LiveAnswer answer;
+  try {
+    if (image == nullptr) {
+      answer.probes = probe_here(request);
+    } else {
+      const Container container(*image, options.engine);
+      answer.engine = container.engine();
+      answer.probes = probe_inside(container, request);
+    }
+    answer.findings = judge_probes(answer.probes, remedy);
+  } catch (const Error& error) {
+    answer.findings = {
+        {"probe-not-run", Severity::warning, "the live probe did not run", {error.what()}, error.advice(), true}};
+  }
+  return answer;
+}
+
+}  // namespace
+
+HostFacts host_to_probe(HostFacts host, const LiveOptions& options) {
+  if (options.stage_seconds < 1) throw Error("--probe-timeout has to be 1 or more");
+  if (options.devices.size() > most_probed_devices || std::ranges::count(options.devices, "") > 0) {
+    throw Error(fmt::format("--device takes the names of up to {} RDMA devices", most_probed_devices));
+  }
+  if (options.asked_for() && !host.is_this_machine) {
+    throw Error("a live probe tries the NICs of the machine that it runs on, so no other host can be named")
+        .hint("run it on a compute node: srun -N1 ainic check IMAGE --live");
+  }
+  if (options.devices.empty()) return host;
+  std::erase_if(host.devices,
+                [&](const auto& device) { return std::ranges::count(options.devices, device.name) == 0; });
+  select_devices(host, std::nullopt);
+  return host;
+}
+
+bool names_no_ainic(const LiveOptions& options, const HostFacts& host) {
+  return !options.devices.empty() && host.devices.empty();
+}
+
+Report check_other_devices(const std::string& image, const OpenOptions& open, const LiveOptions& options) {
+  const auto located = image.empty() ? std::nullopt : std::optional(locate_image(image, open));
+  const LiveAnswer answer = probe_devices(located ? &*located : nullptr, options, options.devices, {});
+  Report report{.findings = answer.findings};
+  const std::string devices = join(without_repeats(options.devices), ", ");
+  report.findings.push_back({"not-ainic", Severity::note, "no AINIC was named, so the live probe alone is judged"});
+  const std::string subject = image.empty() ? "this system" : image;
+  const Verdict verdict = report.verdict();
+  report.headline = verdict == Verdict::unknown
+                        ? fmt::format("it cannot be told whether {} can use {}", subject, devices)
+                    : verdict == Verdict::pass ? fmt::format("{} can use {}", subject, devices)
+                                               : fmt::format("{} cannot use all of {}", subject, devices);
+  answer.add_details_to(report);
+  return report;
+}
+
+void LiveAnswer::add_details_to(Report& report) const {
+  report.data["probe"] =
+      probes.empty() ? Json() : Json{{"engine", engine.empty() ? Json() : Json(engine)}, {"devices", probes}};
+  if (probes.empty()) return;
+  report.body += fmt::format("{}Live probe{}:\n{}", report.body.empty() ? "" : "\n",
+                             engine.empty() ? "" : ", through " + engine, describe_probes(probes));
+}
+
+LiveAnswer check_live(const OpenedImage& image, bool is_own_system, const HostFacts& host, const LiveOptions& options,
+                      const std::string& remedy) {
+  if (!is_own_system && !options.asked_for()) return {};
+  if (!host.is_this_machine) {
+    return {{{"probe-skipped", Severity::note, "another host was named, so no NIC was tried"}}};
+  }
+  Strings devices = options.devices;
+  for (const auto* device : selected_devices(host)) devices.push_back(device->name);
+  if (devices.empty()) return {};  // The offline rules have said so.
+  return probe_devices(is_own_system ? nullptr : &image, options, devices, remedy);
+}
+
+}  // namespace ainic

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command_line.h"
+#include "probe/facts.h"
+
+namespace ainic {
+
+/// --device and --probe-timeout.
+void add_probe_options(Command& command, ProbeRequest& request);
+
+Option add_engine_option(Command& command, std::string& engine);
+
+}  // namespace ainic

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/error.h"
+#include "probe/engines.h"
+
+namespace ainic {
+
+/// Runs this very program inside an image, with the host's RDMA devices, GPUs and network, and our NCCL_IB_ variables.
+/// The image needs a /bin/sh, and a C library no older than the one that we were built with; we bring the rest.
+/// Its entry point is not run.
+class Container {
+public:
+  /// `engine` is a name, or empty for the first that will do. Throws when none will.
+  Container(const OpenedImage& image, const std::string& engine);
+
+  std::string engine() const { return engine_.program; }
+
+  /// The command that runs "ainic ARGUMENTS" there, until this object ends or the next call.
+  Invocation invocation(const Strings& arguments) const;
+
+  /// Why that command gave no answer.
+  Error failure(const ProcessResult& result) const;
+
+private:
+  Invocation engine_command(Strings words) const;
+
+  TemporaryDirectory scratch_;
+  EngineJob job_;
+  const Engine& engine_;
+};
+
+}  // namespace ainic

@@ -1,0 +1,154 @@
+#include "probe/probe.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "probe/stages.h"
+
+namespace ainic {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Sets our own lines apart from whatever else the libraries or a container engine print.
+constexpr std::string_view answer_mark = "ainic-probe ";
+constexpr std::size_t most_messages = 8, longest_message = 400, longest_unfinished_line = 1 << 16;
+
+std::string marked_line(const Json& json) { return fmt::format("\n{}{}\n", answer_mark, dump_json(json)); }
+
+[[noreturn]] void be_the_child(int output, const std::string& device, std::size_t position) noexcept {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_file{};
+  ::setrlimit(RLIMIT_CORE, &no_core_file);
+  // Nothing of the caller's stays open, so that a child that cannot be killed keeps nobody waiting for an end of file.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output, stream);
+  ::closefrom(STDERR_FILENO + 1);
+  run_stages(device, position,
+             [](const DeviceProbe& probe) { write_all(STDOUT_FILENO, marked_line(probe), "the probe's pipe"); });
+  ::_exit(0);
+}
+
+/// The process that probes one device, as its parent sees it.
+class ProbeChild {
+public:
+  ProbeChild(const ProbeRequest& request, std::size_t position)
+      : stage_limit_(request.stage_seconds), probe_{.name = request.devices[position]} {
+    int ends[2];
+    if (::pipe2(ends, O_CLOEXEC) != 0) throw os_error("cannot make a pipe");
+    output_ = Fd(ends[0]);
+    const Fd write_end(ends[1]);
+    pid_ = ::fork();
+    if (pid_ < 0) throw os_error("cannot start the probe");
+    if (pid_ == 0) be_the_child(write_end.get(), probe_.name, position);
+  }
+
+  bool running() const { return pid_ != 0; }
+  int output() const { return output_.get(); }
+
+  void advance(bool readable) {
+    if (readable) read_output();
+    int status = 0;
+    if (!output_ && ::waitpid(pid_, &status, WNOHANG) != 0) return finish(status);
+    if (Clock::now() < deadline_) return;
+    ::kill(std::exchange(pid_, 0), SIGKILL);  // Not waited for: it may be stuck in the driver for good.
+    output_ = Fd();
+    probe_.hung = probe_.stage != Stage::done && probe_.error.empty();
+  }
+
+  DeviceProbe result() {
+    probe_.messages = messages_;
+    return probe_;
+  }
+
+private:
+  void read_output() {
+    char buffer[1 << 14];
+    const auto count = ::read(output_.get(), buffer, sizeof buffer);
+    if (count == 0) output_ = Fd();
+    unfinished_.append(buffer, std::max<ssize_t>(count, 0));
+    if (count == 0 || unfinished_.size() > longest_unfinished_line) unfinished_ += '\n';
+    const std::size_t whole = unfinished_.rfind('\n') + 1;
+    for (const auto line : split(std::string_view(unfinished_).substr(0, whole), "\n")) take_line(line);
+    unfinished_.erase(0, whole);
+  }
+
+  void take_line(std::string_view line) {
+    if (line.starts_with(answer_mark)) {
+      probe_ = parse_json(line.substr(answer_mark.size()), "the probe's progress").get<DeviceProbe>();
+      deadline_ = Clock::now() + stage_limit_;
+    } else if (line = line.substr(0, longest_message);
+               messages_.size() < most_messages && std::ranges::count(messages_, line) == 0) {
+      messages_.emplace_back(line);
+    }
+  }
+
+  void finish(int status) {
+    pid_ = 0;
+    if (WIFSIGNALED(status)) {
+      const char* name = ::sigabbrev_np(WTERMSIG(status));
+      probe_.signal = name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status));
+    } else if (probe_.stage != Stage::done && probe_.error.empty()) {
+      probe_.error = fmt::format("a library ended the process with status {}", WEXITSTATUS(status));
+    }
+  }
+
+  std::chrono::seconds stage_limit_;
+  Clock::time_point deadline_ = Clock::now() + stage_limit_;
+  DeviceProbe probe_;
+  Strings messages_;
+  std::string unfinished_;
+  Fd output_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace
+
+DeviceProbes probe_here(const ProbeRequest& request) {
+  std::vector<ProbeChild> children;
+  children.reserve(request.devices.size());
+  for (std::size_t position = 0; position < request.devices.size(); ++position) {
+    children.emplace_back(request, position);
+  }
+  while (std::ranges::any_of(children, &ProbeChild::running)) {
+    std::vector<pollfd> watched;
+    int wait_ms = 100;
+    for (const auto& child : children) {
+      watched.push_back({child.output(), POLLIN, 0});
+      if (child.running() && child.output() < 0) wait_ms = 1;  // It has closed its pipe, and is about to end.
+    }
+    ::poll(watched.data(), watched.size(), wait_ms);
+    for (std::size_t i = 0; i < children.size(); ++i) {
+      if (children[i].running()) children[i].advance(watched[i].revents != 0);
+    }
+  }
+  DeviceProbes probes;
+  for (auto& child : children) probes.push_back(child.result());
+  return probes;
+}
+
+DeviceProbes probe_inside(const Container& container, const ProbeRequest& request) {
+  Strings arguments{"probe", fmt::format("--probe-timeout={}", request.stage_seconds)};
+  for (const auto& device : request.devices) arguments.push_back("--device=" + device);
+  const ProcessResult result = run_process(container.invocation(arguments));
+  for (const auto line : lines(result.out)) {
+    if (!line.starts_with(answer_mark)) continue;
+    auto probes = parse_json(line.substr(answer_mark.size()), "the probe's answer").get<DeviceProbes>();
+    if (probes.size() == request.devices.size()) return probes;
+  }
+  throw container.failure(result);
+}
+
+std::string probe_answer(const DeviceProbes& probes) { return marked_line(probes); }
+
+}  // namespace ainic
