@@ -26,7 +26,7 @@ private:
 
   TemporaryDirectory scratch_;
   EngineJob job_;
-  const Engine& engine_;
+  const ContainerEngine& engine_;
 };
 
 }  // namespace ainic

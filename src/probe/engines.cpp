@@ -102,7 +102,7 @@ Strings run_in_enroot(const EngineJob& job) {
 }
 
 /// Empty when it can be used.
-std::string objection_to(const Engine& engine, const EngineImage& image) {
+std::string objection_to(const ContainerEngine& engine, const EngineImage& image) {
   if (!find_program(engine.program)) return "is not installed";
   if (std::ranges::count(engine.kinds, image.kind) == 0) {
     return fmt::format("cannot run {}", kind_names[static_cast<int>(image.kind)]);
@@ -144,10 +144,10 @@ EngineImage EngineImage::of(const OpenedImage& opened) {
   return {Kind::daemon, transport == "docker-daemon" ? std::string(rest) : opened.name};
 }
 
-const std::vector<Engine>& engines() {
+const std::vector<ContainerEngine>& engines() {
   static const std::vector<Kind> every_kind{Kind::registry, Kind::daemon,   Kind::layout, Kind::archive,
                                             Kind::folder,   Kind::squashfs, Kind::sif};
-  static const std::vector<Engine> all{
+  static const std::vector<ContainerEngine> all{
       {"docker", {Kind::registry, Kind::daemon}, run_in_docker},
       {"podman", {Kind::registry, Kind::daemon, Kind::layout, Kind::archive, Kind::folder}, run_in_podman},
       {"enroot", {Kind::registry, Kind::daemon, Kind::squashfs}, run_in_enroot, import_for_enroot},
@@ -162,7 +162,7 @@ Strings engine_names() {
   return names;
 }
 
-const Engine& choose_engine(const EngineImage& image, const std::string& name) {
+const ContainerEngine& choose_engine(const EngineImage& image, const std::string& name) {
   Strings objections;
   for (const auto& engine : engines()) {
     if (!name.empty() && name != engine.program) continue;

@@ -29,7 +29,7 @@ struct EngineJob {
   Strings devices;  ///< Files and folders in /dev to pass on.
 };
 
-struct Engine {
+struct ContainerEngine {
   const char* program;
   std::vector<EngineImage::Kind> kinds;  ///< Those that it can run.
   /// The words after the program that run the kit's script on the host's network, with standard input.
@@ -39,11 +39,11 @@ struct Engine {
 };
 
 /// In the order of preference.
-const std::vector<Engine>& engines();
+const std::vector<ContainerEngine>& engines();
 Strings engine_names();
 
 /// The engine of this name or, with none named, the first that is installed, answers, and can run the image.
 /// Throws, with the reason for each, when there is none.
-const Engine& choose_engine(const EngineImage& image, const std::string& name);
+const ContainerEngine& choose_engine(const EngineImage& image, const std::string& name);
 
 }  // namespace ainic
