@@ -61,16 +61,18 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   if (names_no_ainic(request.live, host)) return check_other_devices(request.image, request.open, request.live);
   const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
   const ImageFacts image = facts_of(opened);
-  const std::string remedy = remedy_for(opened, request.remedy_arguments);
 
   Report report;
   const bool is_login_node =
       !is_own_system && host.is_this_machine && host.devices.empty() && host.idle_functions.empty();
   if (is_login_node) {
-    report.findings = judge_image(image, remedy + " --host host.json");
+    Strings arguments = request.remedy_arguments;
+    arguments.insert(arguments.end(), {"--host", "host.json"});
+    report.findings = judge_image(image, remedy_for(opened, image, {}, arguments));
     report.findings.push_back(no_host_to_judge(request.image));
   } else {
-    report.findings = judge_all(image, host, Catalogue::known(), remedy);
+    report.findings =
+        judge_all(image, host, Catalogue::known(), remedy_for(opened, image, host, request.remedy_arguments));
   }
   if (request.open.quick) report.findings.push_back(quick_look(image));
   const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);

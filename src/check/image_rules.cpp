@@ -18,7 +18,8 @@ Finding judge_missing_provider(const ImageFacts& image, const std::string& remed
             Severity::error,
             "the image has no libibverbs, so nothing would load an ionic provider",
             {"the loader finds neither libibverbs.so nor libibverbs.so.1"},
-            "install libibverbs in the image (apt-get install libibverbs1), then: " + remedy};
+            fmt::format("install libibverbs in the image ({}), then: {}",
+                        image.has_dpkg ? "apt-get install libibverbs1" : "dnf install libibverbs", remedy)};
   }
   if (!verbs->private_abi || verbs->config_directory.empty()) {
     return {"provider-unknown",
@@ -115,8 +116,10 @@ Findings judge_image(const ImageFacts& image, const std::string& remedy) {
   Findings findings;
   const auto& verbs = image.verbs.libibverbs;
   if (verbs && !verbs->load_errors.empty()) {
-    findings.push_back({"libibverbs-unloadable", Severity::error, "libibverbs cannot be loaded", verbs->load_errors,
-                        "reinstall it in the image (apt-get install --reinstall libibverbs1)"});
+    findings.push_back(
+        {"libibverbs-unloadable", Severity::error, "libibverbs cannot be loaded", verbs->load_errors,
+         fmt::format("reinstall it in the image ({})",
+                     image.has_dpkg ? "apt-get install --reinstall libibverbs1" : "dnf reinstall libibverbs")});
   } else if (const Provider* provider = image.provider()) {
     judge_provider(image, *provider, remedy, findings);
   } else if (image.unverified.empty()) {

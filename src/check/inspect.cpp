@@ -14,7 +14,7 @@ Report inspect(const std::string& image, const OpenOptions& options) {
   const ImageFacts facts = facts_of(opened);
   Report report{.headline = image + ": " + image_summary(facts),
                 .body = image_details(facts),
-                .findings = judge_image(facts, remedy_for(opened, {})),
+                .findings = judge_image(facts, remedy_for(opened, facts, {}, {})),
                 .data = image_json(facts),
                 .judges = false};
   for (auto& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);

@@ -6,6 +6,7 @@ target_link_libraries(ainic PRIVATE
   CLI11::CLI11
   ainic_check
   ainic_swap
+  ainic_inject
   ainic_fleet
   ainic_handover
   ainic_host

@@ -82,6 +82,17 @@ void Command::reports(std::function<Report()> action) {
   });
 }
 
+void Command::produces(std::function<Report()> action) {
+  bool& json = values<bool>();
+  flag("--json", json, "Print one JSON object");
+  runs([&json, action = std::move(action)] {
+    const Report report = report_or_refusal(action);
+    if (!json) std::cerr << render_text(report, false);
+    print(json ? render_json(report) : text_member(report.data, "output"));
+    return exit_status(report.verdict());
+  });
+}
+
 void Command::judges(std::function<Report()> action) {
   flag("--strict", strict_, "Fail on warnings too");
   auto& junit = values<std::string>();

@@ -65,6 +65,9 @@ public:
   void judges(std::function<Report()> action);
   /// Only once the command runs.
   bool strict() const { return strict_; }
+  /// For one that makes text for another program. The report's key "output" is printed, and the rest goes to standard
+  /// error. Adds --json, as above.
+  void produces(std::function<Report()> action);
   /// For a command that prints by itself and returns its exit status.
   void runs(std::function<int()> action) { action_ = std::move(action); }
 

@@ -174,7 +174,8 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
     }
     throw Error(ErrorKind::not_found,
                 fmt::format("{} has no bundle for the image's codename, {}, only for: {}", repository.name(), codename,
-                            join({codenames.begin(), codenames.end()}, ", ")));
+                            join({codenames.begin(), codenames.end()}, ", ")))
+        .hint("'ainic inject' takes another distribution's build if it loads, and --from-host a node's own");
   }
   throw Error(ErrorKind::refused,
               fmt::format("no bundle in {} fits this host:\n    {}", repository.name(), join(passed_over, "\n    ")))

@@ -12,7 +12,7 @@ void refuse_sealed_image(const std::string& image) {
   throw Error(ErrorKind::refused, image + " is one sealed file system, which cannot take a layer")
       .hint("put the provider in place at launch with `" +
             shell_command({"ainic", "inject", image, "--format", *launcher}) +
-            "`, or swap the image that it was made from and import that");
+            (launcher == "enroot" ? " --install" : "") + "`, or swap the image that it was made from and import that");
 }
 
 }  // namespace

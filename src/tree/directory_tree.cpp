@@ -53,6 +53,8 @@ std::optional<Entry> DirectoryTree::find(const TreePath& path) const {
               .size = static_cast<std::uint64_t>(status.st_size),
               .mtime = status.st_mtime,
               .inode = status.st_nlink > 1 ? status.st_ino : 0};
+  // In a container, mounts can show one file under several names, and the inodes of several file systems meet.
+  if (is_running_system()) entry.inode = status.st_ino ^ (status.st_dev << 40U);
   if (entry.type == FileType::symlink) {
     char target[PATH_MAX];
     const auto length = ::readlinkat(fd_.get(), name_under_root(path), target, sizeof target);

@@ -1,0 +1,38 @@
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "cli/image_options.h"
+#include "cli/payload_options.h"
+#include "inject/inject.h"
+
+namespace ainic {
+
+void add_inject_command(CommandLine& command_line) {
+  Command& command = command_line.add(
+      "inject", "Put the right provider in place at launch, and leave the image as it is",
+      {"ainic inject train.sqsh --format enroot --install     # then srun --container-image ./train.sqsh as before",
+       "docker run $(ainic inject train:v1 --format docker) --network host train:v1 ibv_devices",
+       "ainic inject train.sif --format apptainer --bundle 1.117.5-a-77 --also 1.117.1-a-63",
+       "ainic inject registry.example/train:v1 --format kubernetes --host host.json >pod.json"});
+  auto& request = command.values<InjectRequest>();
+  auto& host = command.values<HostOptions>();
+  add_image_argument(command, request.image, request.open).required();
+  command.option("--format", request.format, "The runtime to print flags, a spec or a hook for")
+      .value_name("F")
+      .one_of(injection_formats)
+      .required();
+  add_payload_options(command, request.payload);
+  command.option("--also", request.also, "One more bundle for the nodes to choose from")
+      .value_name("B")
+      .one_at_a_time();
+  command
+      .option("--stage", request.stage,
+              "Where to keep the providers; the nodes have to see it (~/.local/share/ainic/inject)")
+      .value_name("DIR");
+  command.flag("--install", request.install, "For enroot: put the hook among your own, in place of printing it");
+  command.option("--resource", request.resource, "For kubernetes: the device plugin's resource (amd.com/nic)")
+      .value_name("NAME[=N]");
+  host.add_to(command);
+  command.produces([&] { return inject(request, host.load(HostDepth::quick)); });
+}
+
+}  // namespace ainic

@@ -1,0 +1,127 @@
+#include "inject/inject.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/url.h"
+#include "check/check.h"
+#include "inject/remembering_tree.h"
+#include "inject/stage.h"
+#include "swap/provider_trial.h"
+
+namespace ainic {
+namespace {
+
+Output output_for(const InjectRequest& request, const Injection& injection, const fs::path& stage) {
+  if (request.format == "enroot") return enroot_hook(injection, stage);
+  if (request.format == "cdi") return cdi_spec(injection, stage);
+  return flags_for(request.format, injection, stage);
+}
+
+/// In a folder that is named by what it holds, so that a later run never changes what a running job has mounted.
+std::pair<Output, fs::path> stage_and_render(const InjectRequest& request, const Injection& injection,
+                                             const fs::path& parent) {
+  const auto with_own_files = [&](const Output& output) {
+    OverlayTree files = stage_files(injection);
+    for (const auto& [path, change] : output.staged.changes()) files.put(path, change.entry.value(), change.content);
+    return files;
+  };
+  const auto digest = digest_of(with_own_files(output_for(request, injection, parent)));
+  const fs::path stage = parent / (request.format + "-" + digest);
+  Output output = output_for(request, injection, stage);
+  write_stage(with_own_files(output), stage);
+  return {std::move(output), stage};
+}
+
+/// A ConfigMap is small, so of the bundles that nobody asked for it gets only one for each ABI.
+void keep_one_for_each_abi(std::vector<Offer>& offers, const Strings& asked_for) {
+  Strings ranges;
+  std::erase_if(offers, [&](const Offer& offer) {
+    const auto range = offer.abi ? offer.abi->str() : "";
+    const bool is_served = std::ranges::count(ranges, range) > 0;
+    ranges.push_back(range);
+    return is_served && std::ranges::count(asked_for, offer.name) == 0;
+  });
+}
+
+fs::path install_hook(const Injection& injection, const std::string& hook) {
+  fs::path path = enroot_hook_path(injection);
+  fs::create_directories(path.parent_path());
+  write_file(path, hook, 0777);
+  return path;
+}
+
+void describe(const Injection& injection, Report& report) {
+  std::vector<Strings> rows;
+  Json providers = Json::array(), mounts = Json::array();
+  for (const auto& offer : injection.offers) {
+    rows.push_back({"provider", fmt::format("{}: libionic {}, ABI {}", offer.name, offer.version,
+                                            offer.abi ? offer.abi->str() : "unknown")});
+    providers.push_back({{"name", offer.name},
+                         {"bundle", offer.bundle},
+                         {"libionic", offer.version},
+                         {"abi_min", offer.abi ? Json(offer.abi->min) : Json()},
+                         {"abi_max", offer.abi ? Json(offer.abi->max) : Json()}});
+  }
+  for (const auto& [source, target] : injection.plan.mounts) {
+    rows.push_back({"covers", target.str()});
+    mounts.push_back({{"source", source}, {"target", target.str()}});
+  }
+  const Offer* settled = injection.settled();
+  report.body = render_table(rows);
+  report.data.update(
+      {{"providers", providers}, {"chosen", settled != nullptr ? Json(settled->name) : Json()}, {"mounts", mounts}});
+}
+
+}  // namespace
+
+Report inject(const InjectRequest& request, const HostFacts& host) {
+  // Whatever can fail quickly comes before the image is read.
+  const bool is_kubernetes = request.format == "kubernetes";
+  if (request.install && request.format != "enroot") throw Error("--install is for --format enroot alone");
+  if (request.format == "cdi") require_device_nodes(host);
+  const fs::path parent = is_kubernetes           ? fs::path()
+                          : request.stage.empty() ? default_stage_parent()
+                                                  : fs::absolute(request.stage);
+  require_plain_text(parent.string(), "the folder to stage in");
+  const OfferSource source(request.payload, request.also, host);
+
+  OpenedImage opened = open_image(request.image, request.open);
+  const auto files = opened.tree;
+  opened.tree = std::make_shared<RememberingTree>(*files);
+  opened.name = without_credentials(opened.name);
+  const ImageFacts image = facts_of(opened);
+  require_libibverbs(image);
+  const MountPlan plan = plan_mounts(*opened.tree, image);
+  Offers offers = source.gather(*opened.tree, image, plan);
+  if (is_kubernetes) keep_one_for_each_abi(offers.list, request.also);
+  const Injection injection{*opened.tree, image, host, plan, offers.list};
+
+  Report report{
+      .headline = fmt::format("{} proved to load in {}", count_of(offers.list.size(), "provider"), image.name),
+      .findings = std::move(offers.findings),
+      .data = {{"format", request.format}, {"stage", nullptr}, {"installed", nullptr}}};
+  describe(injection, report);
+  Output output;
+  if (is_kubernetes) {
+    output = kubernetes_objects(injection, request.resource);
+  } else {
+    fs::path stage;
+    std::tie(output, stage) = stage_and_render(request, injection, parent);
+    append(report.findings, judge_stage(stage));
+    report.data["stage"] = stage.string();
+    report.body += fmt::format("\nStaged in {}, which the nodes have to see under that path.\n", stage.string());
+  }
+  if (request.install) {
+    const fs::path hook = install_hook(injection, output.text);
+    report.data["installed"] = hook.string();
+    output = {.usage =
+                  fmt::format("Installed {}. Start jobs as before; to undo this, delete that file.\n", hook.string())};
+  }
+  report.body += output.usage;
+  report.data["output"] = output.text;
+  return report;
+}
+
+}  // namespace ainic

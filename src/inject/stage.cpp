@@ -1,0 +1,134 @@
+#include "inject/stage.h"
+
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include "base/digest.h"
+#include "base/error.h"
+
+namespace ainic {
+namespace {
+
+constexpr unsigned executable_by_all = 0755;
+
+constexpr const char* choose_template = R"sh(#!/bin/sh
+# Written by 'ainic inject'. Prints the name of the staged provider that fits this node.
+abi='' firmware='' driver=''
+for node in /sys/class/infiniband_verbs/uverbs*; do
+    {{ read -r vendor <"$node/device/vendor"; }} 2>/dev/null || continue
+    [ "$vendor" = {vendor:#x} ] || continue
+    read -r own_abi <"$node/abi_version" && read -r device <"$node/ibdev" || exit 1
+    if [ "${{abi:=$own_abi}}" != "$own_abi" ]; then
+        echo "ainic: this node has AINICs of kernel ABI $abi and of $own_abi, and a process can have only one libionic" >&2
+        exit 1
+    fi
+    {{ read -r firmware <"/sys/class/infiniband/$device/fw_ver"; }} 2>/dev/null
+done
+[ "$abi" ] || exit {no_ainic}
+{{ read -r driver </sys/module/ionic/version || read -r driver </sys/module/ionic_rdma/version; }} 2>/dev/null
+
+# usage: offer NAME LOWEST-ABI HIGHEST-ABI
+offer() {{ if [ "$abi" -ge "$2" ] && [ "$abi" -le "$3" ]; then echo "$1" && exit; fi; }}
+
+# The driver outranks the firmware, which fleets update apart from it.
+{rules}
+echo "ainic: no staged provider accepts this node's kernel ABI, $abi (driver $driver, firmware $firmware)." >&2
+echo "ainic: run 'ainic inject' again with --also BUNDLE for such nodes" >&2
+exit 1
+)sh";
+
+std::string offer_command(const Offer& offer) {
+  const AbiRange abi = offer.abi.value_or(AbiRange{0, std::numeric_limits<int>::max()});
+  return fmt::format("offer {} {} {}", shell_quote(offer.name), abi.min, abi.max);
+}
+
+void write_link(const fs::path& path, const std::string& target) {
+  std::error_code error;
+  if (fs::read_symlink(path, error) == target) return;
+  const fs::path temporary = temporary_sibling(path);
+  fs::create_symlink(target, temporary);
+  fs::rename(temporary, path);
+}
+
+}  // namespace
+
+std::string choose_script(const std::vector<Offer>& offers) {
+  std::string by_driver, by_firmware, by_abi;
+  for (const auto& offer : offers) {
+    const auto command = offer_command(offer);
+    // A module's version can go on after the package's.
+    if (offer.driver)
+      by_driver += fmt::format("case \"$driver.\" in {}.*) {} ;; esac\n", shell_quote(*offer.driver), command);
+    if (offer.bundle)
+      by_firmware += fmt::format("[ \"$firmware\" != {} ] || {}\n", shell_quote(*offer.bundle), command);
+    by_abi += command + "\n";
+  }
+  return fmt::format(choose_template, fmt::arg("vendor", pensando_vendor_id), fmt::arg("no_ainic", no_ainic_status),
+                     fmt::arg("rules", by_driver + by_firmware + by_abi));
+}
+
+void put_script(OverlayTree& files, const TreePath& path, std::string text) {
+  files.put(path, {.mode = executable_by_all}, std::move(text));
+}
+
+OverlayTree stage_files(const Injection& injection) {
+  OverlayTree files;
+  for (const auto& offer : injection.offers) {
+    const TreePath folder(offer.name);
+    files.put_file(folder / staged_provider, offer.bytes);
+    for (const auto& [path, change] : injection.plan.companions.changes())
+      files.put(folder / path.relative(), change.entry.value(), change.content);
+  }
+  put_script(files, "choose", choose_script(injection.offers));
+  return files;
+}
+
+std::string digest_of(const OverlayTree& files) {
+  std::string listing;
+  for (const auto& [path, change] : files.changes())
+    listing += fmt::format("{} {} {}\n", path.str(), change.entry.value().target, sha256_hex(change.content));
+  return Digest::of(listing).brief();
+}
+
+void write_stage(const OverlayTree& files, const fs::path& stage) try {
+  const auto make_folder = [](const fs::path& folder) {
+    if (fs::create_directories(folder)) fs::permissions(folder, fs::perms(executable_by_all));
+  };
+  make_folder(stage);
+  for (const auto& [name, change] : files.changes()) {
+    const Entry& entry = change.entry.value();
+    const fs::path path = stage / name.relative();
+    if (entry.type == FileType::directory) {
+      make_folder(path);
+    } else if (entry.type == FileType::symlink) {
+      write_link(path, entry.target);
+    } else if (!fs::is_regular_file(path) || read_file(path) != change.content) {
+      // A file that is right stays: on NFS, a new one would take it from under the jobs that run.
+      write_file(path, change.content);
+      fs::permissions(path, fs::perms(entry.mode));
+    }
+  }
+} catch (const fs::filesystem_error& error) {
+  throw Error(fmt::format("cannot stage in {}: {}", stage.string(), error.code().message()))
+      .hint("name a folder that the nodes share with --stage");
+}
+
+fs::path default_stage_parent() {
+  if (const auto data = environment_variable("XDG_DATA_HOME")) return fs::path(*data) / "ainic/inject";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".local/share/ainic/inject";
+  throw Error("HOME is not set, so there is no folder to stage in").hint("name one with --stage");
+}
+
+Findings judge_stage(const fs::path& stage) {
+  struct statvfs status {};
+  if (::statvfs(stage.c_str(), &status) != 0 || (status.f_flag & ST_NOEXEC) == 0) return {};
+  return {
+      {"stage-noexec",
+       Severity::warning,
+       "the stage is on a file system that is mounted noexec here; where it is so on a node, the provider cannot load",
+       {stage.string()},
+       "the same command with --stage DIR",
+       true}};
+}
+
+}  // namespace ainic
