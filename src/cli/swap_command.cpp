@@ -11,17 +11,39 @@ void add_swap_command(CommandLine& command_line) {
       "swap", "Make an image with another bundle: one small layer, no daemon, no root",
       {"ainic swap docker://registry.example/train:v1 -o docker://registry.example/train:v1-ainic --host host.json",
        "ainic swap train.tar -o docker-archive:train-a77.tar:train:a77 --bundle 1.117.5-a-77",
-       "ainic swap oci:images:v1 -o oci:images:v1-a77 --bundle 1.117.5-a-77"});
+       "ainic swap oci:images:v1 -o oci:images:v1-a77 --bundle 1.117.5-a-77",
+       "ainic swap oci:images:v1 -o oci:images:v1-new --from ainic_bundle_1.117.5-a-77.tar.gz",
+       "ainic swap rocm/jax-training:maxtext-v26.7 --dockerfile context --bundle 1.117.5-a-77",
+       "ainic swap / --in-place --bundle 1.117.5-a-77   # as a RUN line of a Dockerfile"});
   auto& request = command.values<SwapRequest>();
   auto& host = command.values<HostOptions>();
   add_image_argument(command, request.image, request.open).required();
-  command
-      .option("-o,--output", request.destination,
+  const Option output =
+      command
+          .option(
+              "-o,--output", request.destination,
               "docker://REF, oci:DIR[:TAG], docker-archive:FILE[:NAME], oci-archive:FILE[:TAG], or a tag in the local "
               "daemon (else <name>-ainic-<bundle> there)")
-      .value_name("DEST");
+          .value_name("DEST");
+  const Option in_place =
+      command.flag("--in-place", request.in_place, "Change IMAGE itself, the folder of a root file system")
+          .excludes(output);
+  const Option context =
+      command.option("--dockerfile", request.build_context, "Write a build context in place of an image")
+          .value_name("DIR")
+          .excludes(output)
+          .excludes(in_place);
+  const Option run_scripts =
+      command
+          .flag("--run-scripts", request.run_scripts, "Have a builder run dpkg and the packages' scripts in the image")
+          .excludes(in_place)
+          .excludes(context);
+  command.option("--builder", request.builder, "Which one (else the first that is on PATH)")
+      .one_of({"buildah", "podman", "docker"})
+      .value_name("NAME")
+      .needs(run_scripts);
   add_payload_options(command, request.payload);
-  command.flag("--overwrite", request.overwrite, "Let DEST be the image's own tag");
+  command.flag("--overwrite", request.overwrite, "Let DEST be the image's own tag, or DIR have a Dockerfile");
   host.add_to(command);
   command.reports([&] { return swap_bundle(request, host.load(HostDepth::quick)); });
 }

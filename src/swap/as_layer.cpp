@@ -4,6 +4,7 @@
 #include "image/append_layer.h"
 #include "image/destination.h"
 #include "image/read_layers.h"
+#include "swap/builder.h"
 #include "swap/plan.h"
 #include "swap/swap.h"
 #include "swap/swap_report.h"
@@ -27,6 +28,25 @@ void check_destination(const Destination& destination, const Image& base, bool o
   destination.check_writable();
 }
 
+struct NewLayer {
+  std::string archive;
+  Findings findings;
+};
+
+NewLayer planned_layer(const OpenedImage& base, const Payload& payload) {
+  const Plan plan = plan_swap(*base.tree, base.environment, payload);
+  return {layer_archive(plan.changes), plan.findings};
+}
+
+NewLayer built_layer(const std::string& builder, const OpenedImage& base, const Payload& payload,
+                     const HostFacts& host) {
+  BuildContext context = plan_build(base, payload);
+  judge_against_host(context.expected, host);  // A refusal comes before any code is run.
+  context.findings.push_back({"scripts-run", Severity::note,
+                              builder + " ran dpkg and the packages' scripts, so another run gives another digest"});
+  return {build_layer(builder, *base.image, context), context.findings};
+}
+
 /// From the very bytes that will be written, through the reader that `inspect` uses.
 ImageFacts read_back(const OpenedImage& base, const Image& swapped) {
   ImageTree tree = dynamic_cast<const ImageTree&>(*base.tree);
@@ -39,6 +59,7 @@ ImageFacts read_back(const OpenedImage& base, const Image& swapped) {
 Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
   // Whatever can fail quickly comes before the layers are read.
   const PayloadSource source(request.payload, host);
+  const auto builder = request.run_scripts ? find_builder(request.builder) : "";
   std::string name = request.destination;
   if (name.empty()) require_default_destination(request.image);
   auto destination = name.empty() ? nullptr : open_destination(name);
@@ -52,13 +73,13 @@ Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
   read_files(base, request.open);
   const ImageFacts before = facts_of(base);
   const Payload payload = source.obtain(*base.tree, before);
-  const Plan plan = plan_swap(*base.tree, base.environment, payload);
-  const Image swapped = append_layer(*base.image, layer_archive(plan.changes), layer_note(*base.image, payload));
+  const NewLayer layer = request.run_scripts ? built_layer(builder, base, payload, host) : planned_layer(base, payload);
+  const Image swapped = append_layer(*base.image, layer.archive, layer_note(*base.image, payload));
   const ImageFacts after = read_back(base, swapped);
   assert_swapped(after, payload);
 
   if (!destination) {
-    name = default_destination(base, payload.bundle.value_or(payload.libionic().version()));
+    name = default_destination(base, payload.bundle.value_or(payload.version()));
     destination = open_destination(name);
     check_destination(*destination, *base.image, request.overwrite);
   }
@@ -68,7 +89,7 @@ Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
                    .before = before,
                    .after = after,
                    .payload = payload,
-                   .findings = plan.findings,
+                   .findings = layer.findings,
                    .rows = {{"new layer", human_size(swapped.layers.back().size)}, {"digest", digest}},
                    .data = {{"image", name},
                             {"digest", digest},

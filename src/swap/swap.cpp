@@ -19,6 +19,8 @@ void refuse_sealed_image(const std::string& image) {
 
 Report swap_bundle(const SwapRequest& request, const HostFacts& host) {
   refuse_sealed_image(request.image);
+  if (request.in_place) return swap_in_place(request, host);
+  if (!request.build_context.empty()) return swap_as_build_context(request, host);
   return swap_as_layer(request, host);
 }
 

@@ -7,9 +7,7 @@
 #include "inspect/image_report.h"
 
 namespace ainic {
-namespace {
 
-/// An image may well be meant for other hosts than this machine, but not for others than the one named.
 Findings judge_against_host(const ImageFacts& result, const HostFacts& host) {
   Findings findings = judge_fit(result.verbs.providers, host, {});
   for (auto& finding : findings) {
@@ -21,8 +19,6 @@ Findings judge_against_host(const ImageFacts& result, const HostFacts& host) {
   }
   return findings;
 }
-
-}  // namespace
 
 Report swap_report(SwapOutcome outcome, const HostFacts& host) {
   Report report{.headline = fmt::format("{}: {}", outcome.done, image_summary(outcome.after)),

@@ -18,7 +18,11 @@ struct SwapOutcome {
   Json data = Json::object();
 };
 
-/// Refuses a result that does not fit a host that the user named, so it is called before anything is written.
+/// An image may well be meant for other hosts than this machine, but not for others than the one named: that is
+/// refused.
+Findings judge_against_host(const ImageFacts& result, const HostFacts& host);
+
+/// Includes that judgement, so it is called before anything is written.
 Report swap_report(SwapOutcome outcome, const HostFacts& host);
 
 }  // namespace ainic

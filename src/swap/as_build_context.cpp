@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "check/check.h"
+#include "swap/build_context.h"
+#include "swap/swap.h"
+#include "swap/swap_report.h"
+
+namespace ainic {
+namespace {
+
+/// Docker knows images only by name. Buildah also reads layouts and archives.
+Strings build_command(const SwapRequest& request, const OpenedImage& base, const Payload& payload) {
+  const auto [transport, rest] = cut(request.image, ":");
+  const bool is_in_file = transport == "oci" || transport == "oci-archive" || transport == "docker-archive";
+  std::string name = request.image;
+  if (name.starts_with("docker://")) name = rest.substr(2);
+  if (transport == "docker-daemon" || transport == "containers-storage") name = rest;
+  if (!base.image || fs::exists(request.image)) name = "IMAGE";
+  const auto folder = request.build_context.starts_with('-') ? "./" + request.build_context : request.build_context;
+  std::string tag = "ainic-" + payload.bundle.value_or(payload.version());
+  std::ranges::replace_if(
+      tag,
+      [](char c) {
+        return contains("~+:", {&c, 1});
+      },
+      '-');
+  return {
+      is_in_file ? "buildah" : "docker", "build", "--build-arg", "BASE_IMAGE=" + name, "-t", "swapped:" + tag, folder};
+}
+
+}  // namespace
+
+Report swap_as_build_context(const SwapRequest& request, const HostFacts& host) {
+  const PayloadSource source(request.payload, host);
+  const fs::path folder = request.build_context;
+  if (fs::exists(folder) && !fs::is_directory(folder)) throw Error(folder.string() + " is not a folder");
+  for (const char* name : {"Dockerfile", context_folder}) {
+    if (request.overwrite || !fs::exists(folder / name)) continue;
+    throw Error(ErrorKind::refused, (folder / name).string() + " exists")
+        .hint("name another folder, or add --overwrite");
+  }
+  const OpenedImage base = open_image(request.image, request.open);
+  const ImageFacts before = facts_of(base);
+  const Payload payload = source.obtain(*base.tree, before);
+  const BuildContext context = plan_build(base, payload);
+
+  const Strings command = build_command(request, base, payload);
+  Report report = swap_report(
+      {.done = "wrote a build context in " + request.build_context,
+       .before = before,
+       .after = context.expected,
+       .payload = payload,
+       .findings = context.findings,
+       .data = {{"image", nullptr}, {"digest", nullptr}, {"context", request.build_context}, {"command", command}}},
+      host);
+  report.body += fmt::format("\nBuild it with:\n  {}\n", shell_command(command));
+  context.write(folder);
+  return report;
+}
+
+}  // namespace ainic

@@ -1,0 +1,40 @@
+#include "base/progress.h"
+#include "check/check.h"
+#include "swap/journal.h"
+#include "swap/plan.h"
+#include "swap/swap.h"
+#include "swap/swap_report.h"
+
+namespace ainic {
+
+Report swap_in_place(const SwapRequest& request, const HostFacts& host) {
+  if (!fs::is_directory(request.image) || fs::exists(fs::path(request.image) / "oci-layout")) {
+    throw Error(request.image + " is not the folder of a root file system, which is what --in-place changes")
+        .hint("for an image, name a destination with -o; inside a build, the root is /");
+  }
+  const PayloadSource source(request.payload, host);
+  const OpenedImage base = open_image(fs::absolute(request.image), request.open);
+  const WritableRoot root(request.image);
+  const auto locks = root.lock();
+  if (undo_unfinished_swap(root)) tell("an earlier swap of this root did not finish; its steps have been taken back");
+
+  const ImageFacts before = facts_of(base);
+  const Payload payload = source.obtain(*base.tree, before);
+  const Plan plan = plan_swap(*base.tree, base.environment, payload);
+  const Report report = swap_report({.done = "changed " + request.image,
+                                     .before = before,
+                                     .after = read_image_facts(plan.changes, base.environment),
+                                     .payload = payload,
+                                     .findings = plan.findings,
+                                     .data = {{"image", request.image}, {"digest", nullptr}}},
+                                    host);
+  apply_changes(root, plan.changes);
+  try {
+    assert_swapped(facts_of(base), payload);
+  } catch (const Error& error) {
+    throw Error(std::string("the root was changed, but does not read back as planned: ") + error.what());
+  }
+  return report;
+}
+
+}  // namespace ainic
