@@ -126,7 +126,10 @@ fs::path enroot_configuration() {
 }  // namespace
 
 fs::path enroot_hook_path(const Injection& injection) {
-  return enroot_configuration() / "hooks.d" / fmt::format("ainic-{}.sh", Fingerprint(injection).brief());
+  // An image that adds a copy of libionic to another matches both hooks. Its own covers more, and has to come last.
+  const Fingerprint fingerprint(injection);
+  return enroot_configuration() / "hooks.d" /
+         fmt::format("ainic-{:02}-{}.sh", fingerprint.files.size(), fingerprint.brief());
 }
 
 Output enroot_hook(const Injection& injection, const fs::path& stage) {

@@ -89,7 +89,7 @@ std::string shell_flags(const std::string& runtime, const MountPlan& plan, const
 
 Output flags_for(const std::string& runtime, const Injection& injection, const fs::path& stage) {
   const auto choose = shell_quote((stage / "choose").string());
-  const Offer* settled = injection.settled();
+  const Offer* settled = injection.settled;
   const char* verb = runtime == "apptainer" ? "exec" : "run";
   const bool is_podman = runtime == "podman";
   const auto folder = stage / (settled != nullptr ? settled->name : chosen_mark);

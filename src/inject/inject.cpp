@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/url.h"
 #include "check/check.h"
+#include "image/image_name.h"
 #include "inject/remembering_tree.h"
 #include "inject/stage.h"
 #include "swap/provider_trial.h"
@@ -68,7 +68,7 @@ void describe(const Injection& injection, Report& report) {
     rows.push_back({"covers", target.str()});
     mounts.push_back({{"source", source}, {"target", target.str()}});
   }
-  const Offer* settled = injection.settled();
+  const Offer* settled = injection.settled;
   report.body = render_table(rows);
   report.data.update(
       {{"providers", providers}, {"chosen", settled != nullptr ? Json(settled->name) : Json()}, {"mounts", mounts}});
@@ -90,13 +90,14 @@ Report inject(const InjectRequest& request, const HostFacts& host) {
   OpenedImage opened = open_image(request.image, request.open);
   const auto files = opened.tree;
   opened.tree = std::make_shared<RememberingTree>(*files);
-  opened.name = without_credentials(opened.name);
+  opened.name = without_password(opened.name);
   const ImageFacts image = facts_of(opened);
   require_libibverbs(image);
   const MountPlan plan = plan_mounts(*opened.tree, image);
   Offers offers = source.gather(*opened.tree, image, plan);
   if (is_kubernetes) keep_one_for_each_abi(offers.list, request.also);
-  const Injection injection{*opened.tree, image, host, plan, offers.list};
+  const Injection injection{*opened.tree, image,       host,
+                            plan,         offers.list, offers.is_first_settled ? offers.list.data() : nullptr};
 
   Report report{
       .headline = fmt::format("{} proved to load in {}", count_of(offers.list.size(), "provider"), image.name),
@@ -106,6 +107,13 @@ Report inject(const InjectRequest& request, const HostFacts& host) {
   Output output;
   if (is_kubernetes) {
     output = kubernetes_objects(injection, request.resource);
+    if (opened.short_name.empty()) {
+      report.findings.push_back(
+          {"image-not-pullable",
+           Severity::warning,
+           "a kubelet cannot pull a file or folder: put the image's name in a registry into the Pod",
+           {image.name}});
+    }
   } else {
     fs::path stage;
     std::tie(output, stage) = stage_and_render(request, injection, parent);

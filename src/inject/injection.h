@@ -12,11 +12,7 @@ struct Injection {
   const HostFacts& host;
   const MountPlan& plan;
   const std::vector<Offer>& offers;
-
-  /// The offer that the output can name outright: the host's, or the only one. Null when only a node can tell.
-  const Offer* settled() const {
-    return !selected_devices(host).empty() || offers.size() == 1 ? offers.data() : nullptr;
-  }
+  const Offer* settled;  ///< The one that the output can name outright; null when only a node can tell.
 };
 
 struct Output {

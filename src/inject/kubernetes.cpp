@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "image/image_name.h"
 #include "inject/stage.h"
 
 namespace ainic {
@@ -100,8 +101,7 @@ Output kubernetes_objects(const Injection& injection, const std::string& resourc
   require_programs(injection.tree);
   const OverlayTree files = config_map_files(injection);
   const auto name = "ainic-" + digest_of(files);
-  const std::string& given = injection.image.name;
-  const auto image = given.starts_with("docker://") ? std::string(cut(given, "://").second) : given;
+  const std::string image = ImageName::parse(injection.image.name).place;
   const Json providers_mount{{"name", providers_volume}, {"mountPath", TreePath(providers_volume).str()}};
   const Json chosen_mount{{"name", chosen_volume}, {"mountPath", TreePath(chosen_volume).str()}};
   const Json init{{"name", "ainic"},

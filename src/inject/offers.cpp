@@ -53,6 +53,7 @@ public:
       if (!offer.driver && bundle != nullptr) offer.driver = bundle->driver;
       result_.list.push_back(std::move(offer));
     }
+    result_.is_first_settled = has_nics || (source_.named_ && source_.also_.empty()) || result_.list.size() == 1;
     return std::move(result_);
   }
 

@@ -17,6 +17,7 @@ struct Offer {
 struct Offers {
   /// In the order in which a node falls back on them. Where the host has AINICs, the first is for that host.
   std::vector<Offer> list;
+  bool is_first_settled = false;  ///< It is the host's, the one that was asked for, or the only one.
   Findings findings;
 };
 

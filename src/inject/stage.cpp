@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "base/digest.h"
 #include "base/error.h"
 
@@ -53,18 +56,23 @@ void write_link(const fs::path& path, const std::string& target) {
 }  // namespace
 
 std::string choose_script(const std::vector<Offer>& offers) {
-  std::string by_driver, by_firmware, by_abi;
+  std::string by_both, by_driver, by_firmware, by_abi;
   for (const auto& offer : offers) {
     const auto command = offer_command(offer);
     // A module's version can go on after the package's.
-    if (offer.driver)
-      by_driver += fmt::format("case \"$driver.\" in {}.*) {} ;; esac\n", shell_quote(*offer.driver), command);
-    if (offer.bundle)
-      by_firmware += fmt::format("[ \"$firmware\" != {} ] || {}\n", shell_quote(*offer.bundle), command);
+    const auto if_driver = [&](const std::string& then) {
+      return fmt::format("case \"$driver.\" in {}.*) {} ;; esac\n", shell_quote(offer.driver.value_or("")), then);
+    };
+    const auto if_firmware =
+        fmt::format("[ \"$firmware\" != {} ] || {}", shell_quote(offer.bundle.value_or("")), command);
+    if (offer.driver && offer.bundle && std::ranges::count(offers, offer.driver, &Offer::driver) > 1)
+      by_both += if_driver(if_firmware);
+    if (offer.driver) by_driver += if_driver(command);
+    if (offer.bundle) by_firmware += if_firmware + "\n";
     by_abi += command + "\n";
   }
   return fmt::format(choose_template, fmt::arg("vendor", pensando_vendor_id), fmt::arg("no_ainic", no_ainic_status),
-                     fmt::arg("rules", by_driver + by_firmware + by_abi));
+                     fmt::arg("rules", by_both + by_driver + by_firmware + by_abi));
 }
 
 void put_script(OverlayTree& files, const TreePath& path, std::string text) {

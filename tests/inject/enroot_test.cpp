@@ -21,11 +21,14 @@ TEST_F(Enroot, OneHookServesNodesOfBothAbisAndGivesEachItsOwnBundle) {
   EXPECT_TRUE(report["chosen"].is_null());
   EXPECT_THAT(enroot(old, root).out, works_with(a63.libionic));
   EXPECT_THAT(enroot(make_node("by-firmware", "--fw-ver " + a147.name), root).out, works_with(a147.libionic));
-  // The driver outranks the firmware.
+  // The driver outranks the firmware, which decides between bundles that have the same driver.
+  EXPECT_THAT(enroot(make_node("by-both", "--driver-version 26.03.3.001 --fw-ver " + a147.name), root).out,
+              works_with(a147.libionic));
   EXPECT_THAT(enroot(make_node("by-driver", "--driver-version 26.03.27.002.5.gabc --fw-ver " + a147.name), root).out,
               works_with(a187.libionic));
   EXPECT_THAT(enroot(old, root, "sh -c 'echo $AINIC_INJECTED'").out, EndsWith(a63.name + "\n"));
-  sh(fmt::format("shellcheck {} {}/choose", report["installed"].get<std::string>(), report["stage"].get<std::string>()));
+  sh(fmt::format("shellcheck {} {}/choose", report["installed"].get<std::string>(),
+                 report["stage"].get<std::string>()));
 }
 
 TEST_F(Enroot, TheFixThatCheckGivesForASquashfsWorksWhenPasted) {
@@ -44,7 +47,8 @@ TEST_F(Enroot, ThePrintedHookIsWholeAndPassesTheDevicesThatASiteLeavesOut) {
   environment["ENROOT_CONFIG_PATH"] = path("site");
   environment["ENROOT_RESTRICT_DEV"] = "y";
 
-  sh("mkdir -p site/hooks.d; ainic inject ./root --format enroot --root node >site/hooks.d/a.sh; chmod +x site/hooks.d/a.sh");
+  sh("mkdir -p site/hooks.d; ainic inject ./root --format enroot --root node >site/hooks.d/a.sh; chmod +x "
+     "site/hooks.d/a.sh");
 
   EXPECT_THAT(enroot(node, root).out, works_with(a77.libionic));
   EXPECT_THAT(enroot(node, root, "sh -c 'cd /dev/infiniband; echo *'").out, EndsWith("rdma_cm uverbs0 uverbs1\n"));
@@ -58,6 +62,17 @@ TEST_F(Enroot, LeavesOtherImagesAndNodesWithNoAinicAlone) {
   EXPECT_THAT(enroot(make_node("cpu", "--nics 0"), root).out, HasSubstr("by name: " + a77.libionic));
   environment["AINIC_INJECT"] = "off";
   EXPECT_THAT(enroot(old, root).out, lists_no_nic());
+}
+
+TEST_F(Enroot, TheHookOfAnImageOutranksThatOfItsBase) {
+  const auto base = debian_root("base", a77);
+  const auto derived =
+      debian_root("derived", a77, "mkdir opt; cp -L .$LIB/libionic.so opt; echo LD_LIBRARY_PATH=/opt >etc/environment");
+
+  install(derived, {"--bundle", a147.name});
+  install(base, {"--bundle", a187.name});
+
+  EXPECT_THAT(enroot(new_node(), derived).out, works_with(a147.libionic));
 }
 
 TEST_F(Enroot, OutlastsAnUpdateOfGlibcButNotAnOlderOne) {

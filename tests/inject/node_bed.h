@@ -57,7 +57,7 @@ exec /usr/bin/podman --root {0}/root --runroot {0}/run --tmpdir {0}/tmp --networ
 
   /// Runs a bash script on a node. The result holds its output of both kinds.
   Outcome on(const std::string& node, const std::string& script) const {
-    return execute({"on-node", node, "bash", "-euo", "pipefail", "-c", "exec 2>&1\n" + script});
+    return execute({"as-node", node, "bash", "-euo", "pipefail", "-c", "exec 2>&1\n" + script});
   }
 
   /// What ibv_devices prints in a container of the root, started with the user's Enroot hooks.
