@@ -61,6 +61,7 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   if (names_no_ainic(request.live, host)) return check_other_devices(request.image, request.open, request.live);
   const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
   const ImageFacts image = facts_of(opened);
+  const std::string remedy = remedy_for(opened, image, host, request.remedy_arguments);
 
   Report report;
   const bool is_login_node =
@@ -71,8 +72,7 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
     report.findings = judge_image(image, remedy_for(opened, image, {}, arguments));
     report.findings.push_back(no_host_to_judge(request.image));
   } else {
-    report.findings =
-        judge_all(image, host, Catalogue::known(), remedy_for(opened, image, host, request.remedy_arguments));
+    report.findings = judge_all(image, host, Catalogue::known(), remedy);
   }
   if (request.open.quick) report.findings.push_back(quick_look(image));
   const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);
