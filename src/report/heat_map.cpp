@@ -18,8 +18,21 @@ const char* class_of(Level level) {
   return classes[static_cast<int>(level)];
 }
 
-Level worst_level(const HeatMap::Row* row) {
-  return row->cells.empty() ? Level::good : std::ranges::max(row->cells, {}, &HeatMap::Cell::level).level;
+Level worst_level(const HeatMap::Row& row) {
+  return row.cells.empty() ? Level::good : std::ranges::max(row.cells, {}, &HeatMap::Cell::level).level;
+}
+
+/// Worst first. Neighbours that look the same share a row.
+std::vector<HeatMap::Row> rows_that_stand_out(const HeatMap& map) {
+  std::vector<HeatMap::Row> rows;
+  for (auto first = map.rows.begin(), end = first; first != map.rows.end(); first = end) {
+    end = std::find_if(first, map.rows.end(), [&](const HeatMap::Row& row) { return row.cells != first->cells; });
+    if (worst_level(*first) <= Level::idle) continue;
+    rows.push_back(*first);
+    if (end - first > 1) rows.back().node += fmt::format(" to {} ({})", end[-1].node, count_of(end - first, "node"));
+  }
+  std::ranges::stable_sort(rows, std::greater(), worst_level);
+  return rows;
 }
 
 std::string html_key(const HeatMap& map) {
@@ -30,13 +43,13 @@ std::string html_key(const HeatMap& map) {
   return html + "</p>\n";
 }
 
-std::string labelled_table(const HeatMap& map, const std::vector<const HeatMap::Row*>& rows) {
+std::string labelled_table(const HeatMap& map, const std::vector<HeatMap::Row>& rows) {
   std::string html = "<table class=\"rails\"><tr><th></th>";
   for (const auto& rail : map.rails) html += "<th>" + escape_html(rail) + "</th>";
   html += "</tr>\n";
-  for (const auto* row : rows) {
-    html += "<tr><th>" + escape_html(row->node) + "</th>";
-    for (const auto& cell : row->cells) {
+  for (const auto& row : rows) {
+    html += "<tr><th>" + escape_html(row.node) + "</th>";
+    for (const auto& cell : row.cells) {
       html += fmt::format("<td{} title=\"{}\">{}</td>", class_of(cell.level), escape_html(cell.note),
                           escape_html(cell.label));
     }
@@ -69,22 +82,16 @@ std::string mosaic(const HeatMap& map) {
 }  // namespace
 
 std::string html_heat_map(const HeatMap& map) {
-  std::vector<const HeatMap::Row*> rows;
-  rows.reserve(map.rows.size());
-  for (const auto& row : map.rows) rows.push_back(&row);
-  if (rows.size() <= most_labelled_rows) return html_key(map) + labelled_table(map, rows);
-
-  std::string html = html_key(map) + mosaic(map);
-  std::erase_if(rows, [](auto* row) { return worst_level(row) <= Level::idle; });
-  if (rows.empty()) return html;
-  std::ranges::stable_sort(rows, std::greater(), worst_level);
-  const std::string share =
-      rows.size() > most_labelled_rows ? fmt::format("The worst {} of the", most_labelled_rows) : "The";
-  html += fmt::format(
-      "<p class=\"key\">Each column above is a node, its rails from top to bottom. {} {} that stand out:</p>\n", share,
-      count_of(rows.size(), "node"));
-  rows.resize(std::min(rows.size(), most_labelled_rows));
-  return html + labelled_table(map, rows);
+  if (map.rows.size() <= most_labelled_rows) return html_key(map) + labelled_table(map, map.rows);
+  std::vector<HeatMap::Row> rows = rows_that_stand_out(map);
+  const bool is_cut = rows.size() > most_labelled_rows;
+  if (is_cut) rows.resize(most_labelled_rows);
+  return fmt::format("{}{}<p class=\"key\">Each column above is a node, with its rails from top to bottom. {}</p>\n{}",
+                     html_key(map), mosaic(map),
+                     rows.empty() ? "None stands out."
+                     : is_cut     ? "The worst of those that stand out:"
+                                  : "These stand out:",
+                     rows.empty() ? "" : labelled_table(map, rows));
 }
 
 }  // namespace ainic

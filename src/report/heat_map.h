@@ -16,6 +16,8 @@ struct HeatMap {
     Level level = Level::good;
     std::string label;  ///< A word or a figure, for the labelled table.
     std::string note;   ///< Shown under the pointer.
+
+    bool operator==(const Cell&) const = default;
   };
 
   struct Row {

@@ -33,8 +33,8 @@ article { margin: .9rem 0 } article p { margin: 0 } article ul { margin: .2rem 0
 .key { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem; margin: .5rem 0; color: var(--faint); font-size: 13px }
 .key i { display: inline-block; margin-right: .4em; width: 11px; height: 11px }
 .map { display: flex; flex-wrap: wrap; gap: .5rem .9rem }
-.map figure { margin: 0 } .map figcaption { color: var(--faint); font-size: 11px; width: 0; min-width: 100%;
-  white-space: nowrap }
+.map figure { margin: 0; width: 199px }
+.map figcaption { color: var(--faint); font-size: 11px; white-space: nowrap; overflow: hidden; text-overflow: ellipsis }
 .map div { display: flex; gap: 1px } .map b { display: grid; gap: 1px } .map b:hover { outline: 1px solid var(--ink) }
 .map i { width: 7px; height: 6px }
 .map i, .key i, .rails td { background: var(--good) }

@@ -1,0 +1,26 @@
+#!/bin/bash
+# Times `ainic host` beside the host commands of AMD's page "AINIC bundle versions", on a fake-host of 8 NICs.
+# There modinfo and ethtool find no module or interface and end early, so those commands take longer on a real host.
+set -euo pipefail
+bench=$(cd "$(dirname "$0")" && pwd)
+PATH=$PATH:$bench:/usr/sbin
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cat >commands <<'END'
+lspci | grep -i pensando
+modinfo ionic | grep -E '^version|^srcversion'
+ls /sys/class/infiniband/
+cat /sys/class/infiniband/*/fw_ver
+for netdev in /sys/class/infiniband/*/device/net/*; do ethtool -i "${netdev##*/}" | grep -i firmware; done
+modinfo ionic | grep '^version'
+cat /sys/class/infiniband_verbs/uverbs*/abi_version
+END
+
+on_host() { fake-host host --gpus 8 --dcqcn on --iommu identity --front-end eno1 -- env -u LD_PRELOAD "$@"; }
+on_host ainic host --json | jq -e '.devices | length == 8' >/dev/null
+on_host race 'a host of 8 NICs' 100 \
+    'ainic host' 'ainic host' \
+    'ainic --version: starting the program' 'ainic --version' \
+    "the page's commands" 'bash commands'
