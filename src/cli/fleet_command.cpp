@@ -37,7 +37,10 @@ Report run_fleet(const FleetOptions& options, bool strict) {
   if (!cluster && options.snapshots.empty()) {
     throw Error("no nodes were named").hint("give --slurm, --kubernetes, --ssh HOSTS, or a folder of snapshots");
   }
-  // First, because --save may be about to replace them.
+  // Whatever can fail here does so before the nodes are troubled. --save may be about to replace the earlier snapshots.
+  std::optional<AtomicFile> page, metrics;
+  if (!options.html.empty()) page.emplace(options.html);
+  if (!options.prometheus.empty()) metrics.emplace(options.prometheus);
   const Fleet earlier = options.since.empty() ? Fleet() : survey_snapshots({options.since});
   const OpenedImage image = options.image.empty() ? OpenedImage() : open_image(options.image, options.open);
 
@@ -51,8 +54,15 @@ Report run_fleet(const FleetOptions& options, bool strict) {
   Report report = fleet_report(assessment, options.labels ? LabelAdvice::always
                                            : via_slurm    ? LabelAdvice::none
                                                           : LabelAdvice::if_short);
-  if (!options.html.empty()) write_file(options.html, fleet_page(assessment, report));
-  if (!options.prometheus.empty()) write_file(options.prometheus, fleet_metrics(assessment));
+  if (page) {
+    page->write(fleet_page(assessment, report));
+    page->commit();
+  }
+  if (metrics) {
+    metrics->write(fleet_metrics(assessment));
+    metrics->commit();
+  }
+  report.data = fleet_json(assessment);
   return report;
 }
 
@@ -67,7 +77,7 @@ void add_fleet_command(CommandLine& command_line) {
   auto& options = command.values<FleetOptions>();
   Option snapshots =
       command.option("snapshots", options.snapshots, "Saved snapshots, or folders of them").value_name("PATH");
-  for (const Option means : options.cluster.add_to(command)) snapshots.excludes(means);
+  for (const Option means : options.cluster.add_to(command, 30)) snapshots.excludes(means);
   add_image_argument(command, options.image, options.open, "--image").value_name("IMAGE");
   const Option repository = add_repository_option(command, options.repository);
   command.option("--save", options.save, "Keep each node's snapshot in this folder").value_name("DIR");

@@ -15,12 +15,10 @@ constexpr std::size_t most_groups_in_text = 40, most_nodes_labelled_unasked = 32
 using NodeLabels = std::map<std::string, std::string>;
 
 NodeLabels labels_of(const Assessment& assessment, const NodeGroup& group) {
-  const auto devices = selected_devices(group.sample);
-  const auto abi = devices.empty() ? std::nullopt : devices[0]->abi_version;
-  const bool one_abi = std::ranges::all_of(devices, [&](auto* device) { return device->abi_version == abi; });
+  const std::set<int> abis = abis_of(group.sample);
   return {{"ainic/verdict", name_of(assessment.verdict_of(group))},
           {"ainic/bundle", group.sample.bundle.value_or("unknown")},
-          {"ainic/abi", abi && one_abi ? std::to_string(*abi) : "unknown"}};
+          {"ainic/abi", abis.size() == 1 ? std::to_string(*abis.begin()) : "unknown"}};
 }
 
 std::string label_commands(const Assessment& assessment) {
@@ -117,6 +115,8 @@ Json group_json(const Assessment& assessment, const NodeGroup& group) {
           {"labels", labels_of(assessment, group)}};
 }
 
+}  // namespace
+
 Json fleet_json(const Assessment& assessment) {
   Json groups = Json::array(), unknown = Json::array();
   for (const auto& group : assessment.fleet.groups) groups.push_back(group_json(assessment, group));
@@ -143,8 +143,6 @@ Json fleet_json(const Assessment& assessment) {
   data["groups"] = std::move(groups);  // Last, because an object copies its members as it grows.
   return data;
 }
-
-}  // namespace
 
 std::vector<Strings> group_summary(const Assessment& assessment, const NodeGroup& group) {
   std::vector<Strings> rows;
@@ -180,7 +178,6 @@ Report fleet_report(const Assessment& assessment, LabelAdvice labels) {
   return {.headline = fleet_headline(assessment),
           .body = fleet_body(assessment, labels),
           .findings = assessment.findings(),
-          .data = fleet_json(assessment),
           .strict = assessment.strict};
 }
 

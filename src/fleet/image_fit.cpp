@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "check/host_bundle.h"
 #include "check/image_rules.h"
@@ -13,14 +12,6 @@
 
 namespace ainic {
 namespace {
-
-std::set<int> abis_of(const HostFacts& host) {
-  std::set<int> abis;
-  for (const auto* device : selected_devices(host)) {
-    if (device->abi_version) abis.insert(*device->abi_version);
-  }
-  return abis;
-}
 
 /// The nodes whose own evidence points to one bundle, by their ABI.
 using NodesByAbi = std::map<int, std::size_t>;

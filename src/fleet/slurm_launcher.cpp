@@ -125,6 +125,7 @@ private:
                   "--ntasks=1",
                   "--ntasks-per-node=1",
                   "--mpi=none",
+                  "--cpu-bind=none",
                   "--chdir=/",
                   "--export=ALL",
                   fmt::format("--immediate={}", wait.count()),

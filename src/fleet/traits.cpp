@@ -84,6 +84,14 @@ Traits traits_of(const HostFacts& host) {
 
 std::string usual_value(const Trait& trait, const HostFacts& host) { return most_frequent(readings_of(trait, host)); }
 
+std::set<int> abis_of(const HostFacts& host) {
+  std::set<int> abis;
+  for (const auto* device : selected_devices(host)) {
+    if (device->abi_version) abis.insert(*device->abi_version);
+  }
+  return abis;
+}
+
 std::vector<Difference> differences(const Traits& traits, const Traits& reference) {
   std::vector<Difference> found;
   for (std::size_t i = 0; i < trait_count; ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "host/facts.h"
 
@@ -25,6 +26,9 @@ Traits traits_of(const HostFacts& host);
 
 /// The value that most of the host's NICs have.
 std::string usual_value(const Trait& trait, const HostFacts& host);
+
+/// Those of its selected NICs, as far as they are known.
+std::set<int> abis_of(const HostFacts& host);
 
 struct Difference {
   const Trait* trait;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json_fwd.h"
 #include "fleet/assessment.h"
 
 namespace ainic {
@@ -9,7 +10,9 @@ struct Report;
 /// How much the text says of Kubernetes labels, which take a word for each node.
 enum class LabelAdvice { none, if_short, always };
 
+/// Without its `data`, which is large when few nodes are alike and is best made after the page.
 Report fleet_report(const Assessment& assessment, LabelAdvice labels);
+Json fleet_json(const Assessment& assessment);
 
 /// One self-contained HTML page.
 std::string fleet_page(const Assessment& assessment, const Report& report);

@@ -114,6 +114,7 @@ TEST_F(Drift, UnusableCallsSayWhy) {
            {{"fleet"}, "no nodes were named"},
            {{"fleet", "absent"}, "cannot open absent"},
            {{"fleet", "home"}, "holds no *.json"},
+           {{"fleet", "home", "--html", "absent/page.html"}, "cannot write absent/page.html"},
            {{"fleet", "home", "--slurm"}, "excludes"},
            {{"fleet", "home", "--timeout", "0"}, "1 or more"},
            {{"host", "--node", "a;b", "--via", "ssh"}, "not the name of one node"}}) {
