@@ -20,7 +20,10 @@ END
 
 on_host() { fake-host host --gpus 8 --dcqcn on --iommu identity --front-end eno1 -- env -u LD_PRELOAD "$@"; }
 on_host ainic host --json | jq -e '.devices | length == 8' >/dev/null
-on_host race 'a host of 8 NICs' 100 \
-    'ainic host' 'ainic host' \
-    'ainic --version: starting the program' 'ainic --version' \
-    "the page's commands" 'bash commands'
+for program in "$(command -v ainic)" "$bench/../build/portable/bin/ainic"; do
+    [[ -x $program ]] || { echo "packaging/build makes the portable program, which is then timed too" && break; }
+    on_host race "8 NICs; a build that loads $(ldd "$program" | grep -c '=>') libraries" 100 \
+        'ainic host' "${program@Q} host" \
+        'ainic --version: starting the program' "${program@Q} --version" \
+        "the page's commands" 'bash commands'
+done
