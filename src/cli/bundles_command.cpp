@@ -22,7 +22,7 @@ void add_bundles_command(CommandLine& command_line) {
                             .value_name("DIR");
   add_keyring_option(command, request.keyring).needs(mirror);
   host.add_to(command);
-  command.reports([&] { return show_bundles(request, host.load(HostDepth::quick)); });
+  command.reports([&] { return show_bundles(request, host.load(HostDepth::full)); });
 }
 
 }  // namespace ainic

@@ -45,7 +45,11 @@ void add_swap_command(CommandLine& command_line) {
   add_payload_options(command, request.payload);
   command.flag("--overwrite", request.overwrite, "Let DEST be the image's own tag, or DIR have a Dockerfile");
   host.add_to(command);
-  command.reports([&] { return swap_bundle(request, host.load(HostDepth::quick)); });
+  command.reports([&] {
+    // Only a full reading has the host's own libionic, which counts most in choosing a bundle.
+    const bool is_given = !request.payload.bundle.empty() || !request.payload.files.empty();
+    return swap_bundle(request, host.load(is_given ? HostDepth::quick : HostDepth::full));
+  });
 }
 
 }  // namespace ainic
