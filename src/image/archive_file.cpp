@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/progress.h"
 #include "image/archive_writer.h"
+#include "image/contents.h"
 #include "image/docker_archive.h"
 #include "image/layout.h"
 #include "image/remembered.h"
@@ -27,7 +28,7 @@ public:
 
   std::string identity() const override { return archive_identity(file_); }
   Digest digest_of(const Image& image) const override {
-    return (kind_ == ArchiveKind::docker ? image.config : image.top()).descriptor.digest;
+    return (kind_ == ArchiveKind::docker ? image.config : with_oci_media_types(image).top()).descriptor.digest;
   }
 
   void check_writable() const override {
@@ -38,8 +39,8 @@ public:
 
   void write(const Image& image) override {
     check_writable();
-    ArchivePlan plan =
-        kind_ == ArchiveKind::docker ? plan_docker_archive(image, docker_tag_) : plan_oci_archive(image, oci_tag_);
+    ArchivePlan plan = kind_ == ArchiveKind::docker ? plan_docker_archive(image, docker_tag_)
+                                                    : plan_oci_archive(with_oci_media_types(image), oci_tag_);
     Progress progress("writing", plan.blob_bytes());
     AtomicFile file(fs::weakly_canonical(file_));
     file.write(*read_ahead(progress.watch(archive_source(image.store, std::move(plan)))));

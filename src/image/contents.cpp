@@ -118,6 +118,22 @@ std::vector<Document> indexes_with(const Image& base, const Descriptor& manifest
   return indexes;
 }
 
+Image with_oci_media_types(Image image) {
+  if (image.manifest.descriptor.media_type != media_type::docker_manifest) return image;
+  Json manifest = image.manifest.json();
+  manifest["mediaType"] = media_type::oci_manifest;
+  manifest["config"]["mediaType"] = image.config.descriptor.media_type = media_type::oci_config;
+  for (std::size_t i = 0; i < image.layers.size(); ++i) {
+    std::string& type = image.layers[i].media_type;
+    if (type == media_type::docker_gzip_layer) type = media_type::oci_gzip_layer;
+    if (type == media_type::docker_plain_layer) type = media_type::oci_plain_layer;
+    manifest["layers"][i]["mediaType"] = type;
+  }
+  image.manifest = Document::manifest(dump_json(manifest));
+  image.indexes.clear();
+  return image;
+}
+
 bool sort_for_reading(const Store& store, std::vector<Descriptor>& blobs) {
   const auto position = [&](const Descriptor& blob) { return store.position_of(blob); };
   if (std::ranges::none_of(blobs, [&](const Descriptor& blob) { return position(blob).has_value(); })) return false;

@@ -20,6 +20,10 @@ Contents contents_of(const Image& image);
 /// the entries that the store cannot supply.
 std::vector<Document> indexes_with(const Image& base, const Descriptor& manifest);
 
+/// The image as a layout has to hold it: other tools pass over Docker's media types there. The blobs stay as they are.
+/// Of Docker's list of platforms only this image is kept.
+Image with_oci_media_types(Image image);
+
 /// Sorts the blobs into the order in which the store gives them most cheaply. False when any order will do.
 bool sort_for_reading(const Store& store, std::vector<Descriptor>& blobs);
 

@@ -23,6 +23,7 @@ inline constexpr const char* oci_gzip_layer = "application/vnd.oci.image.layer.v
 inline constexpr const char* docker_index = "application/vnd.docker.distribution.manifest.list.v2+json";
 inline constexpr const char* docker_manifest = "application/vnd.docker.distribution.manifest.v2+json";
 inline constexpr const char* docker_config = "application/vnd.docker.container.image.v1+json";
+inline constexpr const char* docker_plain_layer = "application/vnd.docker.image.rootfs.diff.tar";
 inline constexpr const char* docker_gzip_layer = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 }  // namespace media_type
 

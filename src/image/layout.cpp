@@ -54,6 +54,7 @@ public:
       : directory_(fs::absolute(directory)), tag_(std::move(tag)) {}
 
   std::string identity() const override { return layout_identity(directory_, tag_); }
+  Digest digest_of(const Image& image) const override { return with_oci_media_types(image).top().descriptor.digest; }
 
   void check_writable() const override {
     fs::path existing = directory_;
@@ -71,7 +72,8 @@ public:
     }
   }
 
-  void write(const Image& image) override {
+  void write(const Image& given) override {
+    const Image image = with_oci_media_types(given);
     const bool is_new = fs::create_directories(directory_);
     // index.json is read, edited and replaced, so writers take turns. Some cluster file systems have no locks.
     const Fd lock = open_for_reading(directory_);
