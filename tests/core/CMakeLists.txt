@@ -1,0 +1,1 @@
+ainic_tests(core USES image)
