@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "check/image_rules.h"
 #include "check/pair_rules.h"
 #include "check/remedy.h"
@@ -26,6 +28,22 @@ Finding quick_look(const ImageFacts& image) {
       true};
   for (const auto& subject : image.unverified) finding.evidence.push_back("not verified: " + subject);
   return finding;
+}
+
+Finding environment_unknown(const OpenedImage& image) {
+  const bool moves_libraries = std::ranges::any_of(image.uncertain_variables, [](const std::string& name) {
+    return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "RDMAV_DRIVERS" || name == "IBV_DRIVERS";
+  });
+  Strings places = image.undecided_lines;
+  places.resize(std::min<std::size_t>(places.size(), 10));
+  return {"environment-unknown",
+          moves_libraries ? Severity::warning : Severity::note,
+          moves_libraries
+              ? "where libraries are looked for depends on lines of the image that take effect only at launch"
+              : "the image's environment was read without the lines whose effect is known only at launch",
+          std::move(places),
+          "ainic check  # inside the container",
+          moves_libraries};
 }
 
 std::string host_summary(const HostFacts& host) {
@@ -74,6 +92,7 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   } else {
     report.findings = judge_all(image, host, Catalogue::known(), remedy);
   }
+  if (!opened.undecided_lines.empty()) report.findings.push_back(environment_unknown(opened));
   if (request.open.quick) report.findings.push_back(quick_look(image));
   const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);
   append(report.findings, live.findings);

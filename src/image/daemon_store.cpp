@@ -62,7 +62,7 @@ private:
 
   /// So that checking the result needs no export. The daemon would give each layer uncompressed, and the new one is
   /// small enough to do the same with.
-  static void remember_as_exported(const Image& image, const DaemonImage& loaded) {
+  static void remember_as_exported(const Image& image, const DaemonImage& loaded) try {
     std::vector<Descriptor> layers = image.layers;
     for (std::size_t position = 0; position + 1 < layers.size(); ++position) {
       if (layers[position].digest.str() != loaded.diff_ids[position]) return;
@@ -72,6 +72,8 @@ private:
     cache_index(layers.back().digest.hex(), [&](LayerIndexWriter& index) { scan_layer(view_source(top), index); });
     remember_image(loaded.id, loaded.os + "/" + loaded.architecture,
                    {image.config, manifest_for(image.config.descriptor, layers)});
+  } catch (const Error& error) {
+    tell(std::string("the image is loaded, but not noted in the cache: ") + error.what());
   }
 
   Daemon daemon_;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/progress.h"
 #include "image/archive_file.h"
 #include "image/daemon_store.h"
 #include "image/image_name.h"
@@ -28,11 +27,11 @@ std::optional<std::string> launcher_of(const Tree& tree) {
 
 OpenedImage without_layers(std::shared_ptr<const Tree> tree, const std::string& launcher) {
   LaunchEnvironment launch = launcher == "apptainer" ? apptainer_environment(*tree) : enroot_environment(*tree);
-  if (const std::size_t count = launch.undecided.size(); count > 0) {
-    tell(fmt::format("the image's environment was read without {} whose effect is known only at launch, from {}",
-                     count_of(count, "line"), launch.undecided.front()));
-  }
-  return {.tree = std::move(tree), .environment = std::move(launch.variables), .launcher = launcher};
+  return {.tree = std::move(tree),
+          .environment = std::move(launch.variables),
+          .launcher = launcher,
+          .undecided_lines = std::move(launch.undecided),
+          .uncertain_variables = std::move(launch.uncertain)};
 }
 
 OpenedImage locate_folder(const fs::path& folder, const OpenOptions& options) {

@@ -23,6 +23,7 @@ struct OpenedImage {
   std::size_t unread_layers = 0;
   std::string short_name;  ///< Of an image in a registry or a daemon: the last component of its name, and its tag.
   std::string launcher;    ///< "enroot" or "apptainer", for a file or folder of theirs.
+  Strings undecided_lines, uncertain_variables;  ///< Of its environment: see LaunchEnvironment.
 };
 
 /// Reads no layer yet: where `image` is set, `tree` is not.

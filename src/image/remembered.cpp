@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
@@ -49,7 +50,7 @@ private:
 };
 
 fs::path record_path(const std::string& key, const std::string& platform) {
-  return cache_directory() / "images-1" / sha256_hex(platform + "\n" + key);
+  return cache_directory() / "images-1" / sha256_hex(fmt::format("{} {}\n{}", ::getuid(), platform, key));
 }
 
 /// A record that is absent or damaged is no record.
@@ -82,7 +83,7 @@ void remember_image(const std::string& key, const std::string& platform,
   if (!prepare_cache_folder(path.parent_path())) return;
   Json record{{"top", documents_top_last.back().descriptor.json()}};
   for (const auto& document : documents_top_last) record["documents"].push_back(document.bytes);
-  // A config can hold secrets, and a team may share the cache.
+  // A config can hold secrets, and a team may share the cache. So each user has records of their own.
   write_file(path, dump_json(record), 0600);
 }
 

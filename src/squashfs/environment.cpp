@@ -48,7 +48,7 @@ LaunchEnvironment enroot_environment(const Tree& tree) {
 LaunchEnvironment apptainer_environment(const Tree& tree) {
   shell::ScriptReader reader(tree, {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}});
   for (const auto& script : glob(tree, "/.singularity.d/env/*.sh")) reader.follow(script);
-  return {reader.exported(), reader.undecided()};
+  return {reader.exported(), reader.undecided(), reader.uncertain()};
 }
 
 }  // namespace ainic

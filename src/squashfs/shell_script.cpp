@@ -97,6 +97,9 @@ void ScriptReader::follow(const TreePath& script) try {
     const Truth status = branches.reached() == Truth::yes ? carry_out(words) : Truth::unknown;
     branches.set_status(status);
     if (status != Truth::unknown) continue;
+    for (const auto word : words) {
+      if (branches.reached() == Truth::unknown && is_assignment(word)) uncertain_.emplace(cut(word, "=").first);
+    }
     std::string place = fmt::format("{}:{}", script.str(), command.line);
     spend(place.size());
     if (undecided_.empty() || undecided_.back() != place) undecided_.push_back(std::move(place));
@@ -148,7 +151,11 @@ ScriptReader::Truth ScriptReader::assign(Words words, bool and_export) {
     auto value = expand(written);
     if (!value || name_length(name) != name.size()) {
       status = Truth::unknown;
-    } else if (!and_export) {
+      uncertain_.emplace(name);
+      continue;
+    }
+    if (is_assignment(word)) uncertain_.erase(std::string(name));
+    if (!and_export) {
       variables_[std::string(name)] = std::move(*value);
     } else {
       exported_.emplace(name);
@@ -176,6 +183,10 @@ ScriptReader::Truth ScriptReader::test(const Strings& operands) const {
 }
 
 std::optional<std::string> ScriptReader::expand(std::string_view word) {
+  for (auto rest = cut(word, "$").second; !rest.empty(); rest = cut(rest, "$").second) {
+    if (rest.starts_with('{')) rest.remove_prefix(1);
+    if (uncertain_.contains(rest.substr(0, name_length(rest)))) return std::nullopt;
+  }
   auto value = expand_word(word, variables_);
   if (value) spend(value->size());
   return value;

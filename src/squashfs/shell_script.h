@@ -20,6 +20,9 @@ public:
   /// As "FILE:LINE".
   const Strings& undecided() const { return undecided_; }
 
+  /// The variables that such lines may set, and those that are made from them.
+  Strings uncertain() const { return {uncertain_.begin(), uncertain_.end()}; }
+
 private:
   enum class Truth { no, yes, unknown };
   using Words = std::span<const std::string_view>;
@@ -35,7 +38,7 @@ private:
 
   const Tree& tree_;
   Environment variables_;
-  std::set<std::string, std::less<>> exported_;
+  std::set<std::string, std::less<>> exported_, uncertain_;
   Strings undecided_;
   int depth_ = 0;
   std::uint64_t bytes_handled_ = 0;

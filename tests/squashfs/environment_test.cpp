@@ -26,7 +26,7 @@ TEST(EnrootEnvironment, IsReadAsEnrootReadsIt) {
                 "\xEF\xBB\xBF# comment\n\nA=first\r\n  A=two words\nB=\"quoted\" \nC=$D `e` \\\nexport "
                 "E=1\nF=/opt:${HOME}/lib\nG=\n");
 
-  const auto [variables, undecided] = enroot_environment(tree);
+  const auto [variables, undecided, uncertain] = enroot_environment(tree);
 
   EXPECT_EQ(variables,
             (Environment{{"A", "two words"}, {"B", "quoted"}, {"C", "$D `e` \\"}, {"F", "/opt:/lib"}, {"G", ""}}));
@@ -67,7 +67,7 @@ TEST_F(ApptainerEnvironment, IsWhatBashWouldExport) {
   const std::string listed = sh("env -i bash -c '. ./script.sh; unset PWD SHLVL; /usr/bin/env -0 -u _ -u SHLVL'");
   for (const auto assignment : split(listed, {"\0", 1})) assignments.emplace_back(assignment);
 
-  const auto [variables, undecided] = environment_of_script(script);
+  const auto [variables, undecided, uncertain] = environment_of_script(script);
 
   EXPECT_EQ(variables, parse_environment(assignments));
   EXPECT_THAT(undecided, testing::IsEmpty());
@@ -80,13 +80,15 @@ TEST_F(ApptainerEnvironment, FollowsSourcedFilesOfTheImage) {
 }
 
 TEST_F(ApptainerEnvironment, LeavesOutAndListsWhatOnlyRunningCouldTell) {
-  const auto [variables, undecided] = environment_of_script(
+  const auto [variables, undecided, uncertain] = environment_of_script(
       "export A=$(echo \"a; )\")\nconda activate x\nif grep -q a b; then export B=1\nelse export B=2; fi\n"
-      "case $X in a) export C=1;; esac\nexport D=known\nexport E=${D%n} F=`id`");
+      "case $X in a) export C=1;; esac\nexport D=known\nexport E=${D%n} F=`id`\nexport G=${F}/lib\nE=; export E");
 
-  EXPECT_EQ(variables, (Environment{{"D", "known"}}));
+  EXPECT_EQ(variables, (Environment{{"D", "known"}, {"E", ""}}));
   const std::string file = "/.singularity.d/env/90.sh:";
-  EXPECT_THAT(undecided, ElementsAre(file + "1", file + "2", file + "3", file + "4", file + "5", file + "7"));
+  EXPECT_THAT(undecided,
+              ElementsAre(file + "1", file + "2", file + "3", file + "4", file + "5", file + "7", file + "8"));
+  EXPECT_THAT(uncertain, ElementsAre("A", "B", "C", "F", "G"));
 }
 
 TEST_F(ApptainerEnvironment, RefusesScriptsWithoutEnd) {

@@ -38,7 +38,7 @@ TEST_F(Sif, ShowsTheFilesAndEnvironmentOfWhatApptainerBuilt) {
 
   ASSERT_TRUE(is_sif(read_file(path("image.sif"))));
   const auto tree = open_sif(path("image.sif"));
-  const auto [variables, undecided] = apptainer_environment(*tree);
+  const auto [variables, undecided, uncertain] = apptainer_environment(*tree);
 
   EXPECT_EQ(read_text(*tree, "/etc/os-release"), "ID=debian\n");
   EXPECT_THAT(variables, testing::IsSupersetOf(Environment{{"LD_LIBRARY_PATH", "/opt/lib:/.singularity.d/libs"},

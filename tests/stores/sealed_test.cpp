@@ -56,6 +56,19 @@ TEST_F(Sealed, EnrootsEnvironmentDecidesWhichLibionicIsLoaded) {
               testing::Contains("provider-shadowed"));
 }
 
+TEST_F(Sealed, ALibraryPathThatOnlyLaunchingCouldTellIsNoPass) {
+  make_host("host", "--fw-ver " + a56.name);
+  const auto check_with = [&](const std::string& script) {
+    write("root/.singularity.d/env/90-environment.sh", script);
+    return ainic({"check", "./root", "--root", "host", "--json"});
+  };
+
+  const Outcome harmless = check_with("export CORES=$(nproc)\n");
+  EXPECT_EQ(harmless.status, 0) << harmless;
+  EXPECT_THAT(harmless.finding_ids("note"), testing::Contains("environment-unknown"));
+  EXPECT_EQ(check_with("ROOT=$(hipconfig --path)\nexport LD_LIBRARY_PATH=$ROOT/lib\n").status, 3);
+}
+
 TEST_F(Sealed, TruncatedSquashfsIsNamedSo) {
   import("image.sqsh");
   sh("truncate -s -9000 image.sqsh");
