@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2154
+# What the benchmarks of images share. They set IMAGE_MB, RUNS, $work, and the layouts $debian and $installed.
+
+# usage: add_layer LAYOUT <TAR
+add_layer() { umoci raw add-layer --image "$1:latest" /dev/stdin; }
+
+# Writes list.0 to list.7: the files of /usr, going round again if they are too few, an eighth of the size in each.
+share_out_files() {
+    find /usr -xdev -type f -size "-$((IMAGE_MB / 8))M" ! -name '*ionic*' -printf '%s %P\n' | sort -k2 |
+        awk -v share=$((IMAGE_MB * 1000000 / 8)) '{ size[NR] = $1; path[NR] = substr($0, length($1) + 2) } END {
+            for (list = 0; list < 8; list++)
+                for (sum = n = 0; sum < share && n++ < NR; sum += size[at]) print path[at = at % NR + 1] >("list." list) }'
+}
+
+make_image() {
+    share_out_files
+    cp -a "$debian" image
+    for layer in {0..7}; do
+        if ((layer == 6)); then
+            zcat "$installed/blobs/sha256/$(skopeo inspect "oci:$installed:latest" | jq -r '.Layers[-1][7:]')" | add_layer image
+        fi
+        tar -C /usr -c --verbatim-files-from -T "$work/list.$layer" --transform "s,^,opt/$layer/," | add_layer image
+    done
+    umoci gc --layout image
+}
+
+# usage: race TITLE PREPARATION NAME COMMAND [NAME COMMAND]...; the first is ours
+race() {
+    local title=$1 arguments=(--runs "$RUNS" --prepare "$2" --export-json times.json --style none)
+    shift 2
+    while (($#)); do arguments+=(--command-name "$1" "exec 2>errors; $2") && shift 2; done
+    hyperfine "${arguments[@]}" 2>hyperfine.log || { cat hyperfine.log errors >&2 && exit 1; }
+    printf '\n%-44s %9s %9s %12s\n' "$title" 'wall, s' 'CPU, s' 'CPU / ours'
+    jq -r '.results | (.[0] | .user + .system) as $ours | .[] | [.command, .mean, .user + .system, (.user + .system) / $ours] | @tsv' \
+        times.json | awk -F '\t' '{ printf "  %-42s %9.4f %9.4f %12.2f\n", $1, $2, $3, $4 }'
+}

@@ -1,0 +1,61 @@
+#!/bin/bash
+# Times inspect of a docker-archive beside crane, and of squashfs files beside unsquashfs. Needs root.
+# The files are in the page cache; ainic's own cache is empty unless a title says otherwise.
+#   IMAGE_MB   the image's unpacked size (3200), made as in images.sh
+#   NAMES      files added for the last squashfs (300000)
+#   RUNS       of each command on the archive (3)
+set -euo pipefail
+bench=$(cd "$(dirname "$0")" && pwd)
+PATH=$PATH:$bench:$bench/../tests/beds:/usr/sbin
+: "${IMAGE_MB:=3200}" "${NAMES:=300000}" "${RUNS:=3}"
+# shellcheck source=lib/images.sh
+. "$bench/lib/images.sh"
+
+PATH=$PATH:$(conda-env crane syft)/bin
+debian=$(debian-image)/layout
+installed=$(debian-image 1.117.5-a-147)/layout
+work=$(mktemp -d)
+trap 'cd /; rm -rf "$work"' EXIT
+cd "$work"
+export XDG_CACHE_HOME=$work/cache HOME=$work TMPDIR=$work
+
+save() { skopeo --insecure-policy copy --quiet "oci:$1:latest" "docker-archive:$2"; }
+
+# usage: squash FILE [OPTION...] <TAR; with no options as Enroot does, but at LZO's quickest level
+squash() {
+    (($# > 1)) || set -- "$1" -comp lzo -Xalgorithm lzo1x_1 -noD
+    mksquashfs - "$1" -tar -quiet -no-progress -all-root "${@:2}"
+}
+
+# usage: race_squashfs FILE
+race_squashfs() {
+    local lib='usr/lib/*-linux-gnu' names
+    local files=(etc/{ld.so.cache,libibverbs.d,apt/sources.list.d} usr/lib/os-release var/lib/dpkg/{status,'info/libionic1*'}
+        "$lib"/{'libionic*','libibverbs.so*',libc.so.6,'libnl-*'})
+    names=$(unsquashfs -s "$1" | sed -n 's/^Number of inodes //p')
+    RUNS=40 race "$1, $(stat -c %s "$1" | numfmt --to=si)B, $names files" 'rm -rf cache out' \
+        'ainic inspect' "exec ainic inspect $1" \
+        'unsquashfs, the same few files' "exec unsquashfs -quiet -no-progress -d out $1 ${files[*]@Q}"
+}
+
+echo "making an image of $IMAGE_MB MB" >&2
+make_image
+save image large.tar
+save "$installed" small.tar
+sync
+
+race "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache' \
+    'ainic inspect' 'ainic inspect docker-archive:large.tar' \
+    "crane export, up to dpkg's status" 'crane export - - <large.tar | tar -xO --occurrence var/lib/dpkg/status' \
+    'crane export, whole' 'crane export - - <large.tar' \
+    'cat' 'cat large.tar'
+
+crane export - - <small.tar | squash small.sqsh
+crane export - - <small.tar | squash small-gzip.sqsh -comp gzip
+crane export - - <large.tar | squash large.sqsh
+rm large.tar
+many-files opt/many "$NAMES" 100 | add_layer image
+save image many.tar
+crane export - - <many.tar | squash many.sqsh
+sync
+for file in small.sqsh small-gzip.sqsh large.sqsh many.sqsh; do race_squashfs $file; done
