@@ -45,9 +45,9 @@ Daemon::Daemon(DaemonAddress address)
   }
 }
 
-Daemon Daemon::connect(Engine engine) {
+Daemon Daemon::connect(DaemonKind kind) {
   Strings failures;
-  for (auto& address : daemon_addresses(engine, current_environment())) {
+  for (auto& address : daemon_addresses(kind, current_environment())) {
     try {
       return Daemon(std::move(address));
     } catch (const Error& error) {

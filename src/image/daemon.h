@@ -21,7 +21,7 @@ struct DaemonImage {
 class Daemon {
 public:
   /// The first that answers. Throws `not_found`, with what was tried, when none does.
-  static Daemon connect(Engine engine);
+  static Daemon connect(DaemonKind kind);
 
   /// As in "Podman at unix:///PATH".
   std::string description() const { return (is_podman_ ? "Podman at " : "Docker at ") + address_; }

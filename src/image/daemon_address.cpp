@@ -57,12 +57,12 @@ std::optional<DaemonAddress> chosen_docker_address(const Environment& environmen
 
 }  // namespace
 
-std::vector<DaemonAddress> daemon_addresses(Engine engine, const Environment& environment) {
-  if (auto chosen = engine == Engine::any ? chosen_docker_address(environment) : std::nullopt) return {*chosen};
+std::vector<DaemonAddress> daemon_addresses(DaemonKind kind, const Environment& environment) {
+  if (auto chosen = kind == DaemonKind::any ? chosen_docker_address(environment) : std::nullopt) return {*chosen};
   if (const auto host = setting_in(environment, "CONTAINER_HOST"); !host.empty()) return {parse_daemon_address(host)};
   const std::string runtime = setting_in(environment, "XDG_RUNTIME_DIR", "/run/user/" + std::to_string(::getuid()));
   Strings sockets{runtime + "/podman/podman.sock", "/run/podman/podman.sock"};
-  if (engine == Engine::any) sockets.insert(sockets.begin(), {"/var/run/docker.sock", runtime + "/docker.sock"});
+  if (kind == DaemonKind::any) sockets.insert(sockets.begin(), {"/var/run/docker.sock", runtime + "/docker.sock"});
   std::vector<DaemonAddress> addresses;
   for (const auto& socket : sockets) addresses.push_back(parse_daemon_address("unix://" + socket));
   return addresses;

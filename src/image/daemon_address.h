@@ -8,7 +8,7 @@
 
 namespace ainic {
 
-enum class Engine { any, podman };
+enum class DaemonKind { any, podman };
 
 struct DaemonAddress {
   std::string name;  ///< As in DOCKER_HOST.
@@ -17,6 +17,6 @@ struct DaemonAddress {
 };
 
 /// Where to look for a daemon, in order. One that the environment or Docker's context names is the only one.
-std::vector<DaemonAddress> daemon_addresses(Engine engine, const Environment& environment);
+std::vector<DaemonAddress> daemon_addresses(DaemonKind kind, const Environment& environment);
 
 }  // namespace ainic

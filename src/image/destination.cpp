@@ -16,7 +16,7 @@ constexpr const char* destination_choices =
     "-o docker://REF (a registry), oci:DIR[:TAG], docker-archive:FILE[:NAME] or oci-archive:FILE[:TAG]";
 
 Daemon daemon_to_write_to(ImageTransport transport) try {
-  return Daemon::connect(transport == ImageTransport::podman ? Engine::podman : Engine::any);
+  return Daemon::connect(transport == ImageTransport::podman ? DaemonKind::podman : DaemonKind::any);
 } catch (const Error& error) {
   throw Error(error).hint(std::string("say where to write with ") + destination_choices);
 }

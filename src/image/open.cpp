@@ -77,9 +77,9 @@ OpenedImage locate_in_registry(const std::string& reference, const OpenOptions& 
   return named(open_registry_image(Reference::parse(reference), options.platform), reference);
 }
 
-OpenedImage locate_in_daemon(Engine engine, const std::string& reference, const OpenOptions& options) {
+OpenedImage locate_in_daemon(DaemonKind kind, const std::string& reference, const OpenOptions& options) {
   Reference::parse(reference);
-  const Daemon daemon = Daemon::connect(engine);
+  const Daemon daemon = Daemon::connect(kind);
   const auto found = daemon.find(reference);
   if (!found) throw Error(ErrorKind::not_found, daemon.description() + " has no such image");
   return named(open_daemon_image(daemon, reference, *found, options.platform), reference);
@@ -90,7 +90,7 @@ OpenedImage locate_bare_name(const std::string& reference, const OpenOptions& op
   const bool is_enroot_spelling = !Reference::parse(reference).user.empty() || contains(reference, "#");
   std::optional<Daemon> daemon;
   try {
-    if (!is_enroot_spelling) daemon = Daemon::connect(Engine::any);
+    if (!is_enroot_spelling) daemon = Daemon::connect(DaemonKind::any);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::not_found) throw;
   }
@@ -121,8 +121,8 @@ OpenedImage locate_named(const ImageName& name, const OpenOptions& options) {
     }
     case ImageTransport::daemon:
     case ImageTransport::podman:
-      return locate_in_daemon(name.transport == ImageTransport::podman ? Engine::podman : Engine::any, name.place,
-                              options);
+      return locate_in_daemon(name.transport == ImageTransport::podman ? DaemonKind::podman : DaemonKind::any,
+                              name.place, options);
     case ImageTransport::none:
       break;
   }

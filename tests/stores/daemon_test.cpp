@@ -169,32 +169,32 @@ using DaemonAddresses = Sandbox;
 
 TEST_F(DaemonAddresses, FollowDockersOrder) {
   Environment settings{{"HOME", path("home")}, {"XDG_RUNTIME_DIR", "/r"}};
-  const auto names = [&](Engine engine) {
+  const auto names = [&](DaemonKind kind) {
     Strings result;
-    for (const auto& address : daemon_addresses(engine, settings)) result.push_back(address.name);
+    for (const auto& address : daemon_addresses(kind, settings)) result.push_back(address.name);
     return join(result, " ");
   };
   EXPECT_EQ(
-      names(Engine::any),
+      names(DaemonKind::any),
       "unix:///var/run/docker.sock unix:///r/docker.sock unix:///r/podman/podman.sock unix:///run/podman/podman.sock");
 
   settings["CONTAINER_HOST"] = "unix:///podman";
-  EXPECT_EQ(names(Engine::any), "unix:///podman");
+  EXPECT_EQ(names(DaemonKind::any), "unix:///podman");
 
   write("home/.docker/config.json", R"({"currentContext": "rootless"})");
-  EXPECT_THROW(names(Engine::any), Error);
+  EXPECT_THROW(names(DaemonKind::any), Error);
   write("home/.docker/contexts/meta/" + sha256_hex("rootless") + "/meta.json",
         R"({"Endpoints": {"docker": {"Host": "unix:///context"}}})");
-  EXPECT_EQ(names(Engine::any), "unix:///context");
+  EXPECT_EQ(names(DaemonKind::any), "unix:///context");
 
   settings["DOCKER_HOST"] = "tcp://127.0.0.1:9";
-  EXPECT_EQ(daemon_addresses(Engine::any, settings).at(0).url.str(), "http://127.0.0.1:9/");
+  EXPECT_EQ(daemon_addresses(DaemonKind::any, settings).at(0).url.str(), "http://127.0.0.1:9/");
   settings["DOCKER_TLS_VERIFY"] = "1";
-  EXPECT_EQ(daemon_addresses(Engine::any, settings).at(0).url.str(), "https://127.0.0.1:9/");
-  EXPECT_EQ(names(Engine::podman), "unix:///podman");
+  EXPECT_EQ(daemon_addresses(DaemonKind::any, settings).at(0).url.str(), "https://127.0.0.1:9/");
+  EXPECT_EQ(names(DaemonKind::podman), "unix:///podman");
 
   settings["DOCKER_HOST"] = "ssh://builder";
-  EXPECT_THAT([&] { names(Engine::any); }, testing::ThrowsMessage<Error>(HasSubstr("ssh://builder")));
+  EXPECT_THAT([&] { names(DaemonKind::any); }, testing::ThrowsMessage<Error>(HasSubstr("ssh://builder")));
 }
 
 }  // namespace
