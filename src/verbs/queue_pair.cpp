@@ -61,6 +61,9 @@ QueuePair::QueuePair(const Context& context, const ProtectionDomain& domain, con
   if (const int code = errno; !pair_) throw Error("cannot create a queue pair on " + context.device().name, code);
 
   const auto& limits = context.limits();
+  // Soft-RoCE takes seven retries to mean for ever, so a dead peer would never be reported.
+  constexpr std::uint32_t soft_roce_vendor = 0xffffff;
+  if (limits.vendor_id == soft_roce_vendor) options_.retries = std::min(options.retries, 6);
   options_.read_depth = std::min({options.read_depth, limits.max_qp_init_rd_atom, 255});
   address_ = {port.gid.gid, pair_->qp_num, port.attributes.lid, static_cast<std::uint8_t>(port.attributes.active_mtu),
               static_cast<std::uint8_t>(std::min({options.read_depth, limits.max_qp_rd_atom, 255}))};

@@ -1,0 +1,1 @@
+ainic_tests(verbs USES verbs)
