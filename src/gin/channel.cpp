@@ -30,7 +30,6 @@ Result Channel::refuse() const noexcept {
 Result Channel::fail(Result result) noexcept {
   failed_ = true;
   hold_until_ = 0;
-  last_tested_ = never;
   return failure_ = result;
 }
 
@@ -114,12 +113,7 @@ Result Channel::progress() noexcept {
   return failure_ == Result::success && chains_in_flight_ > 0 ? poll() : failure_;
 }
 
-Result Channel::begin_pass(Request* request, int* done) noexcept {
-  *done = 0;
-  if (failure_ != Result::success) [[unlikely]]
-    return failure_;
-  last_tested_ = request->sequence;
-  if (std::exchange(issued_at_pass_, issued_) != issued_) return Result::success;
+Result Channel::test_after_progress(Request* request, int* done) noexcept {
   const auto result = progress();
   return request->sequence <= completed_ ? release(request, done) : result;
 }

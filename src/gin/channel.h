@@ -91,10 +91,10 @@ public:
 
   Result test(Request* request, int* done) {
     if (request->sequence <= completed_) return release(request, done);
-    if (request->sequence <= last_tested_) return begin_pass(request, done);
-    last_tested_ = request->sequence;
     *done = 0;
-    return Result::success;
+    const bool same_pass = request->sequence > std::exchange(last_tested_, request->sequence);
+    if (same_pass || std::exchange(issued_at_pass_, issued_) != issued_) return Result::success;
+    return test_after_progress(request, done);
   }
 
   /// Posts what is held.
@@ -141,7 +141,7 @@ private:
 
   void transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size) noexcept;
   Result submit_run() noexcept;
-  Result begin_pass(Request* request, int* done) noexcept;
+  Result test_after_progress(Request* request, int* done) noexcept;
   Result poll() noexcept;
   Result fail(Result result) noexcept;
 

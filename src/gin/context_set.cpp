@@ -42,7 +42,7 @@ Result ContextSet::flush(Route route, const Region* region, Request** request) n
 }
 
 Result ContextSet::progress() noexcept {
-  calls_to_progress_ = std::max<std::int64_t>(128, std::ssize(channels_));
+  calls_to_progress_ = std::max<std::int64_t>(fewest_calls_to_progress, std::ssize(channels_));
   auto worst = Result::success;
   for (const auto& channel : channels_) {
     if (channel) worst = std::max(worst, channel->progress());

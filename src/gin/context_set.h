@@ -125,7 +125,8 @@ private:
   const Group& group_;
   std::uint32_t contexts_, ranks_;
   const Region* last_get_target_ = nullptr;
-  std::int64_t calls_to_progress_ = 0;
+  static constexpr std::int64_t fewest_calls_to_progress = 128;
+  std::int64_t calls_to_progress_ = fewest_calls_to_progress;
   std::atomic<bool> failed_ = false;
   alignas(64) std::array<std::byte, 64> scratch_{};  ///< The NIC writes here, so it has a cache line to itself.
   std::optional<verbs::MemoryRegion> scratch_region_;

@@ -114,7 +114,7 @@ void Ring::accept_previous(const Doorway& doorway) {
   }
 }
 
-void Ring::pass(Bytes out, std::span<std::byte> in) {
+void Ring::pass(Bytes out, std::span<std::byte> in, bool needs_more) {
   while (true) {
     const auto sent = out.empty() ? 0 : send(next_.get(), out.data(), out.size(), MSG_NOSIGNAL);
     if (const int code = errno; sent < 0 && !would_block()) {
@@ -129,8 +129,11 @@ void Ring::pass(Bytes out, std::span<std::byte> in) {
       if (received > 0) in = in.subspan(received);
     }
     if (out.empty() && in.empty()) return;
-    pollfd sockets[]{{out.empty() ? -1 : next_.get(), POLLOUT}, {in.empty() ? -1 : previous_.get(), POLLIN}};
+    pollfd sockets[]{{out.empty() ? -1 : next_.get(), POLLOUT},
+                     {in.empty() ? -1 : previous_.get(), POLLIN},
+                     {needs_more ? next_.get() : -1, POLLRDHUP}};
     wait(sockets);
+    if (sockets[2].revents != 0) throw lost_rank("rank " + std::to_string(neighbour(1)), 0);
   }
 }
 
@@ -160,7 +163,7 @@ void Ring::all_gather(Step step, const std::function<Bytes()>& offer, const std:
       if (distance == size_ - 1) break;
 
       auto outgoing = header;
-      pass(bytes_of(outgoing), bytes_of(header));
+      pass(bytes_of(outgoing), bytes_of(header), distance < size_ - 2);
       if (header.step != step)
         throw Failure(Result::invalid_usage, "the ranks make collective calls in different orders");
       incoming.resize(header.size);

@@ -53,7 +53,8 @@ private:
   void wait(std::span<pollfd> sockets) const;
   void accept_previous(const Doorway& doorway);
   /// Sends to the next rank while it receives from the previous one, as all ranks send at once.
-  void pass(Bytes out, std::span<std::byte> in);
+  /// While the next rank `needs_more`, it cannot have finished, so its going is a failure.
+  void pass(Bytes out, std::span<std::byte> in, bool needs_more = false);
   int neighbour(int distance) const { return (rank_ + size_ + distance) % size_; }
 
   int rank_, size_;
