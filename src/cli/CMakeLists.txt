@@ -12,6 +12,7 @@ target_link_libraries(ainic PRIVATE
   ainic_host
   ainic_log
   ainic_probe
+  ainic_regress
   ainic_report
   ainic_tree
 )

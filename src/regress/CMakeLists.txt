@@ -1,0 +1,1 @@
+ainic_module(regress USES base report)

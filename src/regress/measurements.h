@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+namespace ainic {
+
+/// One thing that a benchmark measures.
+struct MeasurementKey {
+  std::string group;  ///< All that tells it apart, except the size.
+  std::uint64_t bytes = 0;
+
+  auto operator<=>(const MeasurementKey&) const = default;
+};
+
+struct Samples {
+  std::string metric;  ///< Keys of one metric and size tier share a threshold.
+  bool higher_is_better = false;
+  bool exact = false;  ///< A count that is the same in every run, and so needs no calibration.
+  std::vector<double> values;
+};
+
+/// Any number of runs of one build.
+struct Measurements {
+  std::map<MeasurementKey, Samples> keys;
+  Strings wrong_results;  ///< Where rccl-tests' own check of the data failed.
+  Strings damaged_rows;
+  Strings empty_files;
+};
+
+/// Adds what the text holds: the output of rccl-tests or of the GIN benchmark, among any other lines.
+void parse_measurements(std::string_view text, const std::string& file, Measurements& into);
+
+/// Files, compressed or not, and folders of them.
+Measurements read_measurements(const Strings& paths);
+
+double median_of(std::vector<double> values);
+
+}  // namespace ainic

@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+
+#include <random>
+
+#include "base/decompress.h"
+#include "base/json.h"
+#include "regress/comparison.h"
+#include "support/sandbox.h"
+
+namespace ainic {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// A run in the layout of rccl-tests, with made-up times: `scale` gives each size's factor.
+std::string collective_run(const std::function<double(std::uint64_t)>& scale, int wrong = 0) {
+  std::string text = R"(# Collective test starting: all_reduce_perf
+# nThread 1 nGpus 1 minBytes 8 maxBytes 1073741824 step: 8(factor) warmup iters: 5 iters: 20
+#
+rccl-tests: Version develop:0000000
+# Using devices
+#  Rank  0 Group  0 Pid    100 on     node-a device  0 [0000:05:00] AMD Instinct MI355X
+#  Rank  1 Group  0 Pid    101 on     node-b device  0 [0000:05:00] AMD Instinct MI355X
+node-a:100:100 [0] NCCL INFO Using network IB-CAST
+#
+#                                                              out-of-place                       in-place
+#       size         count      type   redop    root     time   algbw   busbw #wrong     time   algbw   busbw #wrong
+#        (B)    (elements)                               (us)  (GB/s)  (GB/s)            (us)  (GB/s)  (GB/s)
+)";
+  for (std::uint64_t bytes = 8; bytes <= 1 << 30; bytes *= 8) {
+    const double time = (20 + bytes / 4e4) * scale(bytes), rate = bytes / time / 1e3;
+    text += fmt::format(
+        "{0:12} {1:13} {2:>9} {3:>7} {4:7} {5:8.2f} {6:7.2f} {6:7.2f} {7:6} {5:8.2f} {6:7.2f} {6:7.2f}    N/A\n", bytes,
+        bytes / 4, "float", "sum", -1, time, rate, wrong);
+  }
+  return text + "# Out of bounds values : 0 OK\n";
+}
+
+std::string steady_run(double factor = 1) {
+  return collective_run([=](auto) { return factor; });
+}
+
+std::string each_line(const std::string& text, const std::string& before, const std::string& after) {
+  std::string changed;
+  for (const auto line : lines(text)) changed += before + std::string(line) + after;
+  return changed;
+}
+
+class Regress : public test::Sandbox {
+protected:
+  /// Small sizes scatter by 4 %, the others by 1 %.
+  Regress() {
+    for (const int step : {-1, 0, 1}) {
+      write(fmt::format("before/{}.log", step + 1),
+            collective_run([=](auto bytes) { return 1 + step * (bytes < 1 << 20 ? 0.04 : 0.01); }));
+    }
+  }
+
+  test::Outcome against(const std::string& candidate, const std::string& reference = "before",
+                        Strings more = {}) const {
+    write("after.log", candidate);
+    more.insert(more.begin(), {"regress", reference, "after.log", "--json"});
+    return ainic(more);
+  }
+};
+
+TEST_F(Regress, EachTierHasItsOwnCalibratedThreshold) {
+  EXPECT_EQ(against(steady_run(1.02)).status, 0);
+
+  const auto outcome = against(steady_run(1.1));
+  const auto report = outcome.json();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.finding_ids(), ElementsAre("regression"));
+  EXPECT_EQ(report["compared"], 20);
+  EXPECT_EQ(report["regressions"], 8);
+  EXPECT_NEAR(report["thresholds"][0]["threshold"].get<double>(), 0.185, 0.001);
+  EXPECT_NEAR(report["thresholds"][2]["threshold"].get<double>(), 0.043, 0.001);
+  EXPECT_THAT(ainic({"regress", "before", "after.log"}).out,
+              HasSubstr("all_reduce_perf float sum in-place, 2 ranks, 2097152 B"));
+}
+
+TEST_F(Regress, ComparingNothingIsNeverAPass) {
+  write("empty", "");
+  auto other = steady_run();
+  other.replace(other.find("all_reduce"), 10, "broadcast");
+  for (const auto& outcome : {against("", "empty"), against("srun: error: node-a: Segmentation fault\n"),
+                              against(other), against("", "empty", {"--threshold", "10"})}) {
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_EQ(outcome.json()["compared"], 0);
+    EXPECT_THAT(outcome.finding_ids(), testing::Contains("no-keys-compared"));
+  }
+}
+
+TEST_F(Regress, SingleRunsNeedCalibrationOrAThreshold) {
+  EXPECT_THAT(against(steady_run(), "before/1.log").finding_ids(), ElementsAre("uncalibrated"));
+  EXPECT_EQ(against(steady_run(), "before/1.log").status, 3);
+  EXPECT_EQ(against(steady_run(), "before/1.log", {"--calibration", "before"}).status, 0);
+  EXPECT_EQ(against(steady_run(1.09), "before/1.log", {"--threshold", "10"}).status, 0);
+  EXPECT_EQ(against(steady_run(1.11), "before/1.log", {"--threshold", "10"}).status, 1);
+}
+
+TEST_F(Regress, WhatTheRunsCannotSettleIsInconclusive) {
+  const auto erratic = against(steady_run(1) + steady_run(2) + steady_run(2));
+  EXPECT_THAT(erratic.finding_ids(), ElementsAre("unconfirmed"));
+  EXPECT_EQ(erratic.status, 3);
+
+  write("noisy.log", steady_run(0.5) + steady_run(1) + steady_run(1.5));
+  EXPECT_THAT(against(steady_run(1.4), "noisy.log").finding_ids(), ElementsAre("too-noisy"));
+
+  const auto run = steady_run();
+  const auto crashed = against(run.substr(0, run.size() - 80));
+  EXPECT_THAT(crashed.finding_ids(), ElementsAre("keys-missing", "damaged-rows"));
+  EXPECT_EQ(crashed.status, 3);
+}
+
+TEST_F(Regress, WrongDataFailsHoweverFast) {
+  const auto outcome = against(collective_run([](auto) { return 0.5; }, 12));
+  EXPECT_THAT(outcome.finding_ids(), ElementsAre("wrong-results"));
+  EXPECT_EQ(outcome.status, 1);
+}
+
+TEST_F(Regress, FilesAsTheyAreSavedGiveTheSameAnswer) {
+  const auto run = steady_run(1.1);
+  const auto expected = against(run).out;
+  for (const auto& variant : {"\xef\xbb\xbf" + each_line(run, "", "\r\n\r\n"), "Tuesday's run\n" + run, gzip(run),
+                              each_line(run, " 0: ", "\n"), each_line(run, "[1,0]<stdout>:", "\n")}) {
+    EXPECT_EQ(against(variant).out, expected);
+  }
+  EXPECT_THAT(against("\xff\xfe#").err, HasSubstr("UTF-16"));
+  EXPECT_EQ(ainic({"regress", "before", "absent.log"}).status, 2);
+  EXPECT_EQ(against(run, "before", {"--threshold", "-1"}).status, 2);
+}
+
+TEST_F(Regress, ReadsTheGinBenchmarksOwnRows) {
+  const auto run = [](double instructions, double rate) {
+    return fmt::format(
+               "# ainic gin benchmark 1\nnull ainic single put 8 {} instructions/op\n"
+               "null ionic single put 8 {} instructions/op\n",
+               instructions, rate) +
+           each_line("\n\n\n", fmt::format("nic ainic batch put 8 {} ops/s", rate), "\n");
+  };
+  write("gin.txt", run(100, 1e6));
+  EXPECT_EQ(against(run(90, 2e6), "gin.txt").status, 0);
+  EXPECT_EQ(against(run(105, 1e6), "gin.txt").json()["regressions"], 1);
+  EXPECT_EQ(against(run(100, 0), "gin.txt").json()["regressions"], 1);
+  EXPECT_THAT(against("# ainic gin benchmark 2\n", "gin.txt").err, HasSubstr("newer"));
+}
+
+TEST(RcclTestsOutput, AnOlderLayoutTakesItsNameFromTheFile) {
+  Measurements read;
+  parse_measurements(
+      "#  size count type time algbw busbw error time algbw busbw error\n"
+      "0 0 half 1.0 0 0 0e+00 1.0 0 0 0e+00\n1024 64 half 10785 1 1 0e+00 12.5 1 1 0e+00\n",
+      "runs/All_Gather-2.txt", read);
+  ASSERT_EQ(read.keys.size(), 2U);
+  EXPECT_THAT(read.keys.at({"all_gather_perf half out-of-place", 1024}).values, ElementsAre(10785));
+}
+
+TEST(RcclTestsOutput, DamageNeverYieldsAnUnusableTime) {
+  std::mt19937 random(5);
+  const auto run = steady_run();
+  for (int round = 0; round < 300; ++round) {
+    auto text = run.substr(0, run.size() - random() % 200);
+    for (int i = 0; i < 20; ++i) text[random() % text.size()] = "#\n :-0e"[random() % 7];
+    Measurements read;
+    parse_measurements(text, "run", read);
+    for (const auto& [key, samples] : read.keys) ASSERT_THAT(samples.values, testing::Each(testing::Gt(0)));
+    for (const auto& key : compare_runs(read, read, {}, {.fixed = 0}).keys)
+      ASSERT_NE(key.outcome, KeyOutcome::regressed);
+  }
+}
+
+TEST(Calibration, PassesNoiseAndCatchesASlowdownOfSixDeviations) {
+  std::mt19937 random(7);
+  std::lognormal_distribution<> noise(0, 0.02);
+  const auto three_runs = [&](double factor) {
+    Measurements runs;
+    for (int i = 0; i < 3; ++i)
+      parse_measurements(collective_run([&](auto) { return factor * noise(random); }), "run", runs);
+    return runs;
+  };
+  int false_alarms = 0, caught = 0;
+  for (int round = 0; round < 50; ++round) {
+    const auto reference = three_runs(1);
+    for (const auto& key : compare_runs(reference, three_runs(1), {}, {}).keys)
+      false_alarms += key.outcome == KeyOutcome::regressed;
+    for (const auto& key : compare_runs(reference, three_runs(1.13), {}, {}).keys)
+      caught += key.outcome == KeyOutcome::regressed;
+  }
+  EXPECT_LE(false_alarms, 10);  // Of 1000 keys.
+  EXPECT_GE(caught, 800);
+}
+
+}  // namespace
+}  // namespace ainic
