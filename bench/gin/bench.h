@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "gin/host/proxy.h"
+
+namespace ainic::bench {
+
+using namespace simulator;
+
+constexpr std::array subjects{"ainic", "ionic", "batching"};
+constexpr std::size_t small_bytes = 8, large_bytes = 65536;
+
+struct Workload {
+  const char* operation;  ///< put; signal, a put that adds to one word; signals, to sixteen in turn; or get.
+  std::size_t bytes;
+  Loop loop;
+
+  const char* loop_name() const { return loop == Loop::batch ? "batch" : "single"; }
+};
+
+/// Each small operation under both loops, and with `large` the large put.
+std::vector<Workload> workloads(bool large);
+
+/// One subject, connected, with the memory that all workloads use.
+struct Contender {
+  Contender(const char* subject, const World& world);
+
+  std::vector<Operation> operations(const Workload& workload) const;
+
+  const char* subject;
+  Plugin plugin;
+  Communicator communicator;
+  Window &source, &target, &signals;
+  void* set;
+};
+
+void print_header();
+void print_row(const std::string& bed, const char* subject, const Workload& workload, double value, const char* metric);
+/// From the spy's counts for this thread.
+void print_counts(const std::string& bed, const char* subject, const Workload& workload, std::size_t operations);
+
+/// Under callgrind, whose output file is `profile`, over the null provider.
+void count_instructions(const std::string& profile);
+
+struct LinkOptions {
+  std::string bed;
+  double seconds = 1;  ///< For each measurement.
+  int rounds = 3;
+  bool delayed = false;  ///< Only the signals and gets, whose rate the delay decides.
+};
+
+/// As one of two ranks.
+void measure_link(const World& world, const LinkOptions& options);
+
+/// Runs perftest and UCX between the two ranks, for about as long as `rate` and `large_rate` operations a second allow.
+void measure_tools(const Communicator& communicator, const LinkOptions& options, double rate, double large_rate);
+
+/// The medians side by side.
+std::string summarise(std::string_view results);
+
+}  // namespace ainic::bench
