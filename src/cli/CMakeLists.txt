@@ -7,6 +7,7 @@ target_link_libraries(ainic PRIVATE
   ainic_check
   ainic_swap
   ainic_inject
+  ainic_fabric
   ainic_fleet
   ainic_handover
   ainic_host

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "image/image_name.h"
 #include "squashfs/sif.h"
 
 namespace ainic {
@@ -12,7 +13,8 @@ namespace {
 
 using Kind = EngineImage::Kind;
 
-constexpr const char* kind_names[] = {"an image in a registry", "an image in a daemon", "an OCI layout", "an archive",
+constexpr const char* kind_names[] = {"an image in a registry", "an image in a daemon", "an image in Podman's storage",
+                                      "an OCI layout",          "an OCI archive",       "a Docker archive",
                                       "a root file system",     "a squashfs file",      "a SIF file"};
 
 Strings operator+(Strings words, const Strings& more) {
@@ -40,8 +42,10 @@ std::string transport_name(const EngineJob& job) {
   const EngineImage& image = job.image;
   if (image.kind == Kind::registry) return "docker://" + pinned(image);
   if (image.kind == Kind::daemon) return "docker-daemon:" + image.place;
-  return (image.kind == Kind::layout ? "oci" : image.transport) + ":" + linked(job) + (image.tag.empty() ? "" : ":") +
-         image.tag;
+  const char* transport = image.kind == Kind::layout        ? "oci"
+                          : image.kind == Kind::oci_archive ? "oci-archive"
+                                                            : "docker-archive";
+  return fmt::format("{}:{}{}{}", transport, linked(job), image.tag.empty() ? "" : ":", image.tag);
 }
 
 Strings docker_options(const EngineJob& job) {
@@ -62,15 +66,17 @@ Strings run_in_docker(const EngineJob& job) {
 }
 
 Strings run_in_podman(const EngineJob& job) {
-  const Strings image = job.image.kind == Kind::folder   ? Strings{"--rootfs", job.image.place + ":O"}
-                        : job.image.kind == Kind::daemon ? Strings{job.image.place}
-                                                         : Strings{transport_name(job)};
+  const Kind kind = job.image.kind;
+  const bool is_stored = kind == Kind::daemon || kind == Kind::podman_storage;
+  const Strings image = kind == Kind::folder ? Strings{"--rootfs", job.image.place + ":O"}
+                                             : Strings{is_stored ? job.image.place : transport_name(job)};
   // Without its user's groups, a rootless container could not open the GPUs.
   return docker_options(job) + Strings{"--group-add=keep-groups"} + image + Strings{script_inside()};
 }
 
 Strings run_in_apptainer(const EngineJob& job) {
-  const bool is_native = job.image.kind == Kind::folder || job.image.kind >= Kind::squashfs;
+  const bool is_native =
+      job.image.kind == Kind::folder || job.image.kind == Kind::squashfs || job.image.kind == Kind::sif;
   return {"exec",
           "--cleanenv",
           "--no-home",
@@ -115,44 +121,36 @@ std::string objection_to(const ContainerEngine& engine, const EngineImage& image
   return {};
 }
 
-EngineImage file_image(const std::string& name, const OpenedImage& opened) {
-  const fs::path path = fs::absolute(name);
-  if (fs::is_directory(path)) return {opened.image ? Kind::layout : Kind::folder, path};
-  if (opened.image) {
-    return {Kind::archive, path, {}, opened.image->identity.starts_with("oci") ? "oci-archive" : "docker-archive"};
-  }
-  char head[64]{};
-  read_at(open_for_reading(path).get(), 0, head, sizeof head, name);
-  return {is_sif({head, sizeof head}) ? Kind::sif : Kind::squashfs, path};
+Kind kind_of_file(const ImageName& name, const OpenedImage& opened) {
+  if (fs::is_directory(name.place)) return opened.image ? Kind::layout : Kind::folder;
+  if (!fs::is_regular_file(name.place)) throw Error("an image that comes through a pipe cannot be started");
+  if (opened.image) return name.transport == ImageTransport::oci_archive ? Kind::oci_archive : Kind::docker_archive;
+  return is_sif(PeekableSource(file_source(name.place)).peek(512)) ? Kind::sif : Kind::squashfs;
 }
 
 }  // namespace
 
 EngineImage EngineImage::of(const OpenedImage& opened) {
-  const auto [transport, rest] = cut(opened.name, ":");
-  if (transport == "oci" || transport == "oci-archive" || transport == "docker-archive") {
-    const auto [path, tag] = cut(rest, ":");
-    return {transport == "oci" ? Kind::layout : Kind::archive, fs::absolute(path), std::string(tag),
-            std::string(transport)};
-  }
+  const ImageName name = ImageName::parse(opened.name);
   if (opened.image && opened.image->identity.starts_with("docker://")) {
-    return {.kind = Kind::registry,
-            .place = std::string(cut(opened.image->identity, "://").second),
-            .digest = opened.image->top().descriptor.digest.str()};
+    return {.kind = Kind::registry, .place = name.place, .digest = opened.image->top().descriptor.digest.str()};
   }
-  if (fs::exists(opened.name)) return file_image(opened.name, opened);
-  return {Kind::daemon, transport == "docker-daemon" ? std::string(rest) : opened.name};
+  if (opened.image && opened.image->identity.starts_with("docker-daemon:")) {
+    return {name.transport == ImageTransport::podman ? Kind::podman_storage : Kind::daemon, name.place};
+  }
+  return {kind_of_file(name, opened), fs::absolute(name.place), name.tag};
 }
 
 const std::vector<ContainerEngine>& engines() {
-  static const std::vector<Kind> every_kind{Kind::registry, Kind::daemon,   Kind::layout, Kind::archive,
-                                            Kind::folder,   Kind::squashfs, Kind::sif};
+  using enum EngineImage::Kind;
+  static const std::vector<Kind> for_apptainer{registry,       daemon, layout,   oci_archive,
+                                               docker_archive, folder, squashfs, sif};
   static const std::vector<ContainerEngine> all{
-      {"docker", {Kind::registry, Kind::daemon}, run_in_docker},
-      {"podman", {Kind::registry, Kind::daemon, Kind::layout, Kind::archive, Kind::folder}, run_in_podman},
-      {"enroot", {Kind::registry, Kind::daemon, Kind::squashfs}, run_in_enroot, import_for_enroot},
-      {"apptainer", every_kind, run_in_apptainer},
-      {"singularity", every_kind, run_in_apptainer}};
+      {"docker", {registry, daemon}, run_in_docker},
+      {"podman", {registry, daemon, podman_storage, layout, oci_archive, docker_archive, folder}, run_in_podman},
+      {"enroot", {registry, daemon, squashfs}, run_in_enroot, import_for_enroot},
+      {"apptainer", for_apptainer, run_in_apptainer},
+      {"singularity", for_apptainer, run_in_apptainer}};
   return all;
 }
 

@@ -11,13 +11,12 @@ inline constexpr const char* kit_script = "start";
 
 /// An image, in the terms in which engines differ.
 struct EngineImage {
-  enum class Kind { registry, daemon, layout, archive, folder, squashfs, sif };
+  enum class Kind { registry, daemon, podman_storage, layout, oci_archive, docker_archive, folder, squashfs, sif };
 
   Kind kind = Kind::registry;
-  std::string place;      ///< A reference, or an absolute path.
-  std::string tag;        ///< In a layout or archive; may be empty.
-  std::string transport;  ///< Of an archive: "oci-archive" or "docker-archive".
-  std::string digest;     ///< Of what was read from a registry, so that the same image is run.
+  std::string place;   ///< A reference, or an absolute path.
+  std::string tag;     ///< In a layout or archive; may be empty.
+  std::string digest;  ///< Of what was read from a registry, so that the same image is run.
 
   static EngineImage of(const OpenedImage& opened);
 };

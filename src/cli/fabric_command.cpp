@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "cli/cluster_options.h"
+#include "cli/commands.h"
+#include "cli/probe_options.h"
+#include "fabric/launch.h"
+#include "fabric/views.h"
+
+namespace ainic {
+namespace {
+
+struct FabricOptions {
+  fabric::Request request;
+  fabric::JobOptions job;
+  ClusterOptions cluster;
+  std::string html;
+};
+
+void add_agent_options(Command& command, fabric::AgentRequest& request) {
+  auto& [bytes, queue_pairs, seconds] = request.traffic;
+  command.option("--device", request.devices, "Use this RDMA device, of any vendor, in place of the AINICs")
+      .value_name("NAME")
+      .one_at_a_time();
+  command.option("--size", bytes, fmt::format("Of each write ({})", bytes)).value_name("BYTES");
+  command.option("--queue-pairs", queue_pairs, fmt::format("Between two NICs ({})", queue_pairs)).value_name("N");
+  command.option("--seconds", seconds, fmt::format("How long each pair sends ({})", seconds)).value_name("S");
+}
+
+void add_task_options(Command& command, fabric::Request& request) {
+  command.flag("--all-pairs", request.plan.all_pairs, "On each rail, have every node write to every other");
+  add_agent_options(command, request);
+  command
+      .option("--slow", request.plan.slow_below,
+              fmt::format("The share of a good NIC's bandwidth under which one is slow ({})", request.plan.slow_below))
+      .value_name("SHARE");
+  command
+      .option("--wait", request.wait_seconds,
+              fmt::format("How long tasks may take to join, and again to start an image ({})", request.wait_seconds))
+      .value_name("SECONDS");
+  const Option image = command.option("--image", request.image, "Send from inside this image").value_name("IMAGE");
+  add_engine_option(command, request.engine).needs(image);
+}
+
+fabric::Facts gather_facts(const FabricOptions& options) {
+  if (options.job.port < 0 || options.job.port > 65535) throw Error("--port has to be 1 to 65535");
+  if (const auto cluster = options.cluster.cluster())
+    return fabric::launch(*cluster, options.request, options.job.port);
+  auto facts = run_task(job_from(current_environment(), options.job, fabric::host_name()), options.request);
+  // The first task's output and status are the job's. A launcher would end it early if another task failed.
+  if (!facts) std::exit(0);
+  return std::move(*facts);
+}
+
+/// What the command starts on nodes and in images.
+void add_fabric_parts(CommandLine& command_line) {
+  command_line.add("fabric-roll-call", "", {}).runs([] {
+    print(fabric::answer_roll_call());
+    return 0;
+  });
+
+  Command& task = command_line.add("fabric-task", "", {});
+  auto& task_request = task.values<fabric::Request>();
+  add_task_options(task, task_request);
+  task.runs([&] {
+    print(run_launched_task(task_request));
+    return 0;
+  });
+
+  Command& agent = command_line.add("fabric-agent", "", {});
+  auto& agent_request = agent.values<fabric::AgentRequest>();
+  add_agent_options(agent, agent_request);
+  agent.runs([&] {
+    run_agent(agent_request);
+    return 0;
+  });
+}
+
+}  // namespace
+
+void add_fabric_command(CommandLine& command_line) {
+  Command& command = command_line.add(
+      "fabric", "Send verified RDMA writes over every rail, and name the NIC that is dead or slow",
+      {"srun -N16 --ntasks-per-node=1 ainic fabric --html fabric.html", "mpirun -N 1 --hostfile hosts ainic fabric",
+       "ainic fabric --slurm 'gpu[001-128]' --image /images/train.sqsh", "ainic fabric --ssh hosts.txt --all-pairs"});
+  auto& options = command.values<FabricOptions>();
+  const auto launchers = options.cluster.add_to(command, 900);
+  add_task_options(command, options.request);
+  command.option("--html", options.html, "Also write a page with a map of nodes by rails").value_name("FILE");
+  command.option("--port", options.job.port, "Where the first task listens for the others (any)").value_name("N");
+  Option rendezvous = command
+                          .option("--rendezvous", options.job.rendezvous,
+                                  "Where tasks with no shared home meet: a shared folder, or the first one's host")
+                          .value_name("DIR/|HOST[:PORT]");
+  Option tasks = command.option("--tasks", options.job.tasks, "How many tasks you start by hand").value_name("N");
+  Option rank = command.option("--rank", options.job.rank, "Which of those this is, from 0").value_name("N");
+  tasks.needs(rank);
+  rank.needs(tasks);
+  for (const Option launcher : launchers) {
+    rendezvous.excludes(launcher);
+    rank.excludes(launcher);
+  }
+  command.judges([&] {
+    const fabric::Facts facts = gather_facts(options);
+    const fabric::Judgement judgement(facts, options.request.plan.slow_below);
+    Report report = report_of(judgement);
+    report.strict = command.strict();
+    if (!options.html.empty()) write_file(options.html, page_of(judgement, report));
+    return report;
+  });
+  add_fabric_parts(command_line);
+}
+
+}  // namespace ainic

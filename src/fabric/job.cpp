@@ -1,0 +1,118 @@
+#include "fabric/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "fleet/host_list.h"
+
+namespace ainic::fabric {
+namespace {
+
+constexpr std::size_t shortest_secret = 16;
+constexpr int default_port = 18520;
+
+/// What a launcher tells its tasks.
+struct Convention {
+  const char *rank, *size;
+  std::vector<const char*> identity;  ///< The same for all tasks of a job, and for no other job's.
+  const char* nodes = "";
+};
+
+// Innermost first: mpirun starts its helpers through srun, and their tasks inherit Slurm's variables.
+const Convention conventions[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}},
+    {"SLURM_PROCID",
+     "SLURM_STEP_NUM_TASKS",
+     {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID"},
+     "SLURM_STEP_NODELIST"},
+    {"PMI_RANK", "PMI_SIZE", {"PBS_JOBID", "LSB_JOBID"}},
+    {"RANK", "WORLD_SIZE", {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID"}}};
+
+std::string value_in(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? "" : std::string(trim(found->second));
+}
+
+int number_in(const Environment& environment, const char* name) {
+  const auto number = parse_integer<int>(value_in(environment, name));
+  if (!number) throw Error(fmt::format("{} is '{}', not a number", name, value_in(environment, name)));
+  return *number;
+}
+
+Ticket ticket_for_host(const Environment& environment, const JobOptions& options) {
+  Ticket ticket{{options.rendezvous}, options.port, value_in(environment, "AINIC_FABRIC_SECRET")};
+  if (const auto [host, port] = cut(options.rendezvous, ":"); !port.empty() && !contains(port, ":")) {
+    ticket.addresses = {std::string(host)};
+    ticket.port = parse_integer<std::uint16_t>(port).value_or(0);
+    if (ticket.port == 0) throw Error(fmt::format("--rendezvous has the port '{}'; ports are 1 to 65535", port));
+  }
+  if (ticket.port == 0) ticket.port = default_port;
+  if (ticket.secret.size() < shortest_secret) {
+    throw Error(
+        fmt::format("--rendezvous HOST needs the same AINIC_FABRIC_SECRET, of {} characters or more, in every task",
+                    shortest_secret))
+        .hint("export AINIC_FABRIC_SECRET=$(openssl rand -hex 16)");
+  }
+  return ticket;
+}
+
+fs::path ticket_file_for(const std::string& identity, const JobOptions& options) {
+  fs::path folder = options.rendezvous;
+  if (folder.empty()) {
+    if (identity.empty()) {
+      throw Error("nothing tells this job from another, so its tasks cannot find each other")
+          .hint("give --rendezvous a folder that they alone share, or the first task's host");
+    }
+    folder = cache_directory() / "fabric";
+    prepare_cache_folder(folder);
+  } else if (!fs::is_directory(folder)) {
+    throw Error(fmt::format("--rendezvous names {}, which is not a folder", folder.string()));
+  }
+  return folder / ("ticket-" + sha256_hex(identity).substr(0, 16));
+}
+
+}  // namespace
+
+Job job_from(const Environment& environment, const JobOptions& options, const std::string& host_name) {
+  int rank = options.rank, tasks = options.tasks;
+  std::string identity;
+  Strings nodes;
+  if (rank < 0 && tasks < 0) {
+    const auto* convention = std::ranges::find_if(conventions, [&](const Convention& candidate) {
+      return environment.contains(candidate.rank) && environment.contains(candidate.size);
+    });
+    if (convention == std::end(conventions)) {
+      throw Error("fabric runs as one task on each of several nodes, and nothing has started it as such")
+          .hint("use 'srun -N4 --ntasks-per-node=1 ainic fabric' or mpirun, or give --slurm, --kubernetes or --ssh");
+    }
+    rank = number_in(environment, convention->rank);
+    tasks = number_in(environment, convention->size);
+    for (const char* name : convention->identity) {
+      if (environment.contains(name)) identity += value_in(environment, name) + "\n";
+    }
+    nodes = expand_host_list(value_in(environment, convention->nodes));
+  }
+  if (tasks < 2 || tasks > static_cast<int>(most_tasks)) {
+    throw Error(fmt::format("fabric needs 2 to {} tasks, one a node, and this job has {}", most_tasks, tasks));
+  }
+  if (rank < 0 || rank >= tasks) throw Error(fmt::format("there is no rank {} among {} tasks", rank, tasks));
+
+  const std::string slurm_name = value_in(environment, "SLURMD_NODENAME");
+  Job job{.own_seat = std::to_string(rank), .own_name = nodes.empty() || slurm_name.empty() ? host_name : slurm_name};
+  for (int seat = 0; seat < tasks; ++seat) {
+    job.seats.push_back(std::to_string(seat));
+    job.names.push_back(std::ssize(nodes) == tasks ? nodes[seat] : fmt::format("task-{}", seat));
+  }
+  if (options.rendezvous.empty() || contains(options.rendezvous, "/")) {
+    job.ticket.port = options.port;
+    job.ticket_file = ticket_file_for(identity, options);
+  } else {
+    job.ticket = ticket_for_host(environment, options);
+  }
+  return job;
+}
+
+}  // namespace ainic::fabric

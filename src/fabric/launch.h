@@ -1,0 +1,18 @@
+#pragma once
+
+#include "fabric/task.h"
+#include "fleet/launcher.h"
+
+// A run that we start ourselves, from a login node. A roll call first finds the nodes that answer, so that the first
+// task is never put on a dead one. Then the tasks get their job, with its secret, on standard input.
+
+namespace ainic::fabric {
+
+/// `port` is 0 for any.
+Facts launch(const Cluster& cluster, const Request& request, int port);
+
+/// What `launch` runs on the nodes. Both return what to print.
+std::string answer_roll_call();
+std::string run_launched_task(const Request& request);
+
+}  // namespace ainic::fabric

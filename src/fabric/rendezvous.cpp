@@ -1,0 +1,184 @@
+#include "fabric/rendezvous.h"
+
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <list>
+#include <set>
+#include <thread>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/json_members.h"
+#include "fabric/tcp.h"
+
+namespace ainic::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t longest_greeting = 4096, most_strangers = 256;
+constexpr auto handshake_limit = 10s;
+
+std::string proof_of(const std::string& secret, const Strings& claims) {
+  const std::string text = join(claims, "\n");
+  std::string code(32, '\0');
+  if (::HMAC(::EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
+             reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+             reinterpret_cast<unsigned char*>(code.data()), nullptr) == nullptr) {
+    throw Error("OpenSSL cannot compute an HMAC");
+  }
+  return encode_base64(code);
+}
+
+bool proves(const Json& message, const std::string& expected) {
+  const std::string given = text_member(message, "proof");
+  return given.size() == expected.size() && ::CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
+}
+
+struct Caller {
+  Line line;
+  std::string challenge = random_token();
+};
+
+class Lobby {
+public:
+  Lobby(const std::string& secret, const Strings& seats) : secret_(secret), free_(seats.begin(), seats.end()) {}
+
+  bool is_full() const { return free_.empty(); }
+
+  void wait(const Fd& listener, Clock::time_point deadline) {
+    std::vector<pollfd> watched{{listener.get(), POLLIN, 0}};
+    for (const auto& caller : callers_) watched.push_back({caller.line.fd(), POLLIN, 0});
+    ::poll(watched.data(), watched.size(), milliseconds_until(deadline));
+    auto event = watched.begin();
+    std::erase_if(callers_, [&](Caller& caller) { return (++event)->revents != 0 && hear(caller); });
+    for (std::size_t i = 0; i < most_strangers; ++i) {
+      Fd socket = accept_from(listener);
+      if (!socket) break;
+      greet({Line(std::move(socket))});
+    }
+  }
+
+  std::map<std::string, Line> admitted;
+
+private:
+  void greet(Caller caller) {
+    try {
+      caller.line.send({{"challenge", caller.challenge}});
+    } catch (const Error&) {
+      return;
+    }
+    callers_.push_back(std::move(caller));
+    if (callers_.size() > free_.size() + most_strangers) callers_.pop_front();
+  }
+
+  /// Whether we are done with the caller, either way.
+  bool hear(Caller& caller) try {
+    caller.line.fill(longest_greeting);
+    const auto greeting = caller.line.take();
+    if (!greeting) return false;
+    const std::string seat = text_member(*greeting, "seat"), challenge = text_member(*greeting, "challenge");
+    if (!proves(*greeting, proof_of(secret_, {"task", caller.challenge, challenge, seat}))) {
+      caller.line.send({{"refusal", "it belongs to another job, or has another secret"}});
+    } else if (!free_.contains(seat)) {
+      caller.line.send({{"refusal", "it has no free seat for task " + seat}});
+    } else {
+      caller.line.send({{"proof", proof_of(secret_, {"host", caller.challenge, challenge, seat})}});
+      free_.erase(seat);
+      admitted.emplace(seat, std::move(caller.line));
+    }
+    return true;
+  } catch (const Error&) {
+    return true;
+  }
+
+  const std::string& secret_;
+  std::set<std::string> free_;
+  std::list<Caller> callers_;
+};
+
+Line introduce(const Ticket& ticket, const std::string& address, const std::string& seat) {
+  Line line(connect_to(address, ticket.port));
+  try {
+    const auto deadline = Clock::now() + handshake_limit;
+    const std::string theirs = text_member(line.receive(deadline), "challenge"), ours = random_token();
+    line.send({{"seat", seat}, {"challenge", ours}, {"proof", proof_of(ticket.secret, {"task", theirs, ours, seat})}});
+    const Json answer = line.receive(deadline);
+    if (proves(answer, proof_of(ticket.secret, {"host", theirs, ours, seat}))) return line;
+    const std::string refusal = text_member(answer, "refusal");
+    throw Error(ErrorKind::refused, refusal.empty() ? "it does not know this job's secret" : refusal);
+  } catch (const Error& error) {
+    throw error.within(fmt::format("port {} of {}", ticket.port, address));
+  }
+}
+
+}  // namespace
+
+AINIC_JSON_MEMBERS(Ticket, addresses, port, secret)
+
+std::string random_token() {
+  std::string bytes(18, '\0');
+  if (::getentropy(bytes.data(), bytes.size()) != 0) throw os_error("cannot get random bytes");
+  return encode_base64(bytes);
+}
+
+std::map<std::string, Line> gather(Fd listener, const std::string& secret, const Strings& seats,
+                                   Clock::time_point deadline) {
+  const Fd open_until_we_return = std::move(listener);
+  Lobby lobby(secret, seats);
+  while (!lobby.is_full() && Clock::now() < deadline) lobby.wait(open_until_we_return, deadline);
+  return std::move(lobby.admitted);
+}
+
+Line join_job(const std::function<Ticket()>& ticket, const std::string& seat, Clock::time_point deadline) {
+  std::string refusal;  // It says more than the closed port that follows it.
+  for (auto pause = 20ms;; pause = std::min(2 * pause, 500ms)) {
+    Strings problems;
+    try {
+      const Ticket current = ticket();
+      for (const auto& address : current.addresses) {
+        try {
+          return introduce(current, address, seat);
+        } catch (const Error& error) {
+          (error.kind() == ErrorKind::refused ? refusal : problems.emplace_back()) = error.what();
+        }
+      }
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+    if (Clock::now() >= deadline) {
+      throw Error("cannot join the job's first task: " + (refusal.empty() ? join(problems, "; ") : refusal));
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+PostedTicket::PostedTicket(fs::path file, const Ticket& ticket)
+    : file_(std::move(file)), on_interrupt_([this] { withdraw(); }) {
+  write_file(file_, dump_json(ticket), 0600);
+}
+
+void PostedTicket::withdraw() const { ::unlink(file_.c_str()); }
+
+Ticket PostedTicket::read(const fs::path& file) {
+  // Opening the folder makes an NFS client forget that the file was missing a moment ago.
+  std::error_code ignored;
+  const fs::directory_iterator refresh(file.parent_path(), ignored);
+  Fd fd = open_for_reading(file);
+  struct stat status {};
+  if (::fstat(fd.get(), &status) != 0 || status.st_uid != ::geteuid()) {
+    throw Error(file.string() + " belongs to another user");
+  }
+  try {
+    return parse_json(read_all(*fd_source(std::move(fd), file), 1 << 16, "a ticket"), file.string()).get<Ticket>();
+  } catch (const Json::exception&) {
+    throw Error(file.string() + " is not a ticket");
+  }
+}
+
+}  // namespace ainic::fabric

@@ -1,0 +1,307 @@
+#include "fabric/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fleet/host_list.h"
+
+namespace ainic::fabric {
+namespace {
+
+constexpr std::size_t most_findings_of_a_kind = 20, most_evidence = 8;
+constexpr double least_share_of_link = 0.5;
+
+/// The ids and words in which failures and slowness differ.
+struct FaultKind {
+  Blame Inference::*blame;
+  Severity severity;
+  const char *nic_id, *rail_id, *pair_id, *path_id;
+  const char *singular, *plural;
+};
+
+constexpr FaultKind fault_kinds[] = {
+    {&Inference::reach, Severity::error, "nic-failed", "rail-failed", "pair-failed", "path-failed", "fails", "fail"},
+    {&Inference::speed, Severity::warning, "nic-slow", "rail-slow", "pair-slow", "path-slow", "is slow", "are slow"}};
+
+Strings shortened(Strings evidence) {
+  if (evidence.size() <= most_evidence) return evidence;
+  const std::size_t more = evidence.size() - most_evidence;
+  evidence.resize(most_evidence);
+  evidence.push_back(fmt::format("and {} more", more));
+  return evidence;
+}
+
+std::vector<std::vector<std::size_t>> rails_missing_from(const Facts& facts) {
+  std::vector<std::set<std::size_t>> present(facts.nodes.size());
+  for (const auto& nic : facts.nics) present[nic.node].insert(nic.rail);
+  std::vector<std::vector<std::size_t>> missing(facts.nodes.size());
+  for (std::size_t node = 0; node < facts.nodes.size(); ++node) {
+    if (present[node].empty() && !facts.nodes[node].problem.empty()) continue;
+    for (std::size_t rail = 0; rail < std::max<std::size_t>(facts.rails, 1); ++rail) {
+      if (!present[node].contains(rail)) missing[node].push_back(rail);
+    }
+  }
+  return missing;
+}
+
+class Rules {
+public:
+  explicit Rules(const Judgement& judgement) : judged_(judgement), facts_(judgement.facts) {}
+
+  Findings apply() {
+    judge_nodes();
+    judge_nics();
+    judge_addresses();
+    for (const auto& kind : fault_kinds) {
+      name_the_guilty(kind);
+      name_the_rest(kind);
+    }
+    judge_link_rate();
+    describe_routes();
+    return std::move(findings_);
+  }
+
+private:
+  std::string trial_text(Trial trial) const {
+    const Measurement& measurement = *judged_.paths.at(trial).telling;
+    return fmt::format("{} -> {}: {}", facts_.label(trial.from), facts_.label(trial.to),
+                       measurement.failure.empty() ? gbps_text(measurement.gbps) : measurement.failure);
+  }
+
+  /// `message` has a {} for the count of the evidence's lines, with their noun.
+  void add_list(Finding finding, const char* noun) {
+    if (finding.evidence.empty()) return;
+    finding.message = fmt::format(fmt::runtime(finding.message), count_of(finding.evidence.size(), noun));
+    finding.evidence = shortened(std::move(finding.evidence));
+    findings_.push_back(std::move(finding));
+  }
+
+  void judge_nodes() {
+    std::map<std::string, Strings> lost;
+    Strings lacking;
+    for (std::size_t node = 0; node < facts_.nodes.size(); ++node) {
+      const auto& [name, problem] = facts_.nodes[node];
+      if (!problem.empty()) lost[problem].push_back(name);
+      Strings rails;
+      for (const auto rail : judged_.missing_rails[node]) rails.push_back(std::to_string(rail));
+      if (rails.empty()) continue;
+      lacking.push_back(name +
+                        (rails.size() >= facts_.rails ? " has no AINIC" : " has none on rail " + join(rails, ", ")));
+    }
+    add_list({"nic-missing", Severity::error, "NICs are missing from {}", lacking,
+              "ainic fleet   # with the same nodes; or name other RDMA devices with --device"},
+             "node");
+    if (lost.empty()) return;
+    Strings evidence;
+    std::size_t count = 0;
+    for (const auto& [problem, nodes] : lost) {
+      evidence.push_back(brief_host_list(nodes) + ": " + problem);
+      count += nodes.size();
+    }
+    findings_.push_back({"node-lost", Severity::warning, count_of(count, "node") + " did not take part to the end",
+                         shortened(evidence), "", true});
+  }
+
+  void judge_nics() {
+    Strings unusable, untested, counting;
+    for (std::size_t nic = 0; nic < facts_.nics.size(); ++nic) {
+      const std::string label = facts_.label(nic);
+      if (judged_.standings[nic] == Standing::unusable) unusable.push_back(label + ": " + facts_.nics[nic].problem);
+      if (judged_.standings[nic] == Standing::untested && facts_.is_usable(nic)) untested.push_back(label);
+      if (!judged_.errors[nic].empty()) counting.push_back(label + ": " + counts_text(judged_.errors[nic]));
+    }
+    add_list({"nic-unusable", Severity::error, "{} cannot be used at all", unusable,
+              "ainic check   # on that node, in the same container"},
+             "NIC");
+    add_list({"nic-untested", Severity::warning, "no partner was left for {}", untested, "", true}, "NIC");
+    add_list({"errors-counted", Severity::warning, "error counters rose on {} while the data got through", counting,
+              "ainic fleet   # compares QoS; lost packets mostly mean a class without PFC, or a bad cable"},
+             "NIC");
+  }
+
+  void judge_addresses() {
+    std::map<std::string, Strings> holders;
+    for (std::size_t nic = 0; nic < facts_.nics.size(); ++nic) {
+      if (!facts_.nics[nic].gid.empty()) holders[facts_.nics[nic].gid].push_back(facts_.label(nic));
+    }
+    Strings shared;
+    for (const auto& [gid, labels] : holders) {
+      if (labels.size() > 1) shared.push_back(gid + ": " + join(shortened(labels), ", "));
+    }
+    add_list({"address-shared", Severity::warning,
+              "several tasks use the same {}, so their traffic may never have left the node", shared,
+              "srun --ntasks-per-node=1 ainic fabric   # or mpirun -N 1; else two NICs have one address", true},
+             "GID");
+  }
+
+  void name_the_guilty(const FaultKind& kind) {
+    const Blame& blame = judged_.*kind.blame;
+    const bool is_failure = kind.severity == Severity::error;
+    std::map<std::size_t, Strings> guilty;
+    for (const auto& [trial, path] : judged_.paths) {
+      if (path.failed() != is_failure) continue;
+      if (blame.is_guilty(trial.from) && !blame.is_cleared(trial.from, sending)) {
+        guilty[trial.from].push_back(trial_text(trial));
+      }
+      if (blame.is_guilty(trial.to) && !blame.is_cleared(trial.to, receiving)) {
+        guilty[trial.to].push_back(trial_text(trial));
+      }
+    }
+    const std::string partners =
+        is_failure ? "that work with others" : "that reach about " + gbps_text(judged_.reference_gbps) + " with others";
+    Strings rest;
+    std::size_t named = 0;
+    for (auto& [nic, evidence] : guilty) {
+      const Nic& facts = facts_.nics[nic];
+      const std::string subject = fmt::format("{} (rail {})", facts_.label(nic), facts.rail);
+      if (++named > most_findings_of_a_kind) {
+        rest.push_back(subject);
+        continue;
+      }
+      const std::string node(cut(facts_.nodes[facts.node].name, "#").first);
+      findings_.push_back({kind.nic_id, kind.severity,
+                           fmt::format("{} {} with partners {}", subject, kind.singular, partners),
+                           shortened(std::move(evidence)),
+                           fmt::format("ainic host --node {}   # then its cable and switch port", shell_quote(node))});
+    }
+    add_list({kind.nic_id, kind.severity, "the same goes for {} more, which --json and --html list", rest}, "NIC");
+  }
+
+  void name_the_rest(const FaultKind& kind) {
+    const Blame& blame = judged_.*kind.blame;
+    std::map<std::size_t, Strings> by_rail;
+    for (const Trial trial : blame.unresolved) by_rail[facts_.nics[trial.from].rail].push_back(trial_text(trial));
+    std::map<std::size_t, std::size_t> nics_on;
+    std::set<std::size_t> has_a_good_nic;
+    for (std::size_t nic = 0; nic < facts_.nics.size(); ++nic) {
+      nics_on[facts_.nics[nic].rail] += facts_.is_usable(nic) ? 1 : 0;
+      if (blame.is_cleared(nic, sending) || blame.is_cleared(nic, receiving))
+        has_a_good_nic.insert(facts_.nics[nic].rail);
+    }
+    for (auto& [rail, evidence] : by_rail) {
+      const bool is_whole = !has_a_good_nic.contains(rail);
+      const char* cause = is_whole && nics_on[rail] > 2 ? "its switch or routes are the likely cause"
+                                                        : "it takes more nodes to tell which end is at fault";
+      findings_.push_back({is_whole ? kind.rail_id : kind.pair_id, kind.severity,
+                           is_whole ? fmt::format("rail {} {} between all nodes; {}", rail, kind.singular, cause)
+                                    : fmt::format("pairs on rail {} {}; {}", rail, kind.plural, cause),
+                           shortened(std::move(evidence))});
+    }
+    Strings between;
+    for (const Trial trial : blame.on_the_way) {
+      between.push_back(fmt::format("rail {}: {}", facts_.nics[trial.from].rail, trial_text(trial)));
+    }
+    add_list({kind.path_id, kind.severity,
+              fmt::format("traffic {} on {{}} whose ends do well with others; look at the switches between them",
+                          kind.singular),
+              between, "ainic fabric --all-pairs   # on these nodes and a few others"},
+             "path");
+  }
+
+  void judge_link_rate() {
+    std::vector<double> rates;
+    for (const auto& nic : facts_.nics) rates.push_back(nic.rate_gbps);
+    const double rate = quantile(std::move(rates), 0.5);
+    if (judged_.reference_gbps == 0 || judged_.reference_gbps >= rate * least_share_of_link) return;
+    findings_.push_back({"below-link-rate",
+                         Severity::warning,
+                         fmt::format("even the good NICs reach only {}, on links of {}",
+                                     gbps_text(judged_.reference_gbps), gbps_text(rate)),
+                         {},
+                         "ainic env   # gives NCCL_IB_TC, which fabric obeys; 'ainic host' judges PCIe and QoS"});
+  }
+
+  void describe_routes() {
+    Strings unrouted;
+    for (const auto& [rails, routed] : judged_.routes) {
+      if (!routed) unrouted.push_back(fmt::format("{} to {}", rails.first, rails.second));
+    }
+    if (unrouted.empty()) return;
+    const bool none = unrouted.size() == judged_.routes.size();
+    findings_.push_back({"rail-only",
+                         Severity::note,
+                         none ? "no traffic crosses from one rail to another, as many fabrics are built"
+                              : "traffic crosses between some rails, but not all",
+                         {"no route from rail " + join(unrouted, ", ")},
+                         "export NCCL_CROSS_NIC=0"});
+  }
+
+  const Judgement& judged_;
+  const Facts& facts_;
+  Findings findings_;
+};
+
+}  // namespace
+
+const char* name_of(Standing standing) {
+  constexpr const char* names[] = {"good", "untested",        "errors", "slow-in-doubt",
+                                   "slow", "failed-in-doubt", "failed", "unusable"};
+  return names[static_cast<int>(standing)];
+}
+
+Judgement::Judgement(const Facts& found, double slow_below)
+    : Inference(found, slow_below),
+      facts(found),
+      standings(found.nics.size()),
+      errors(found.nics.size()),
+      missing_rails(rails_missing_from(found)) {
+  for (const auto& measurement : facts.measurements) {
+    // A failed trial moves the counters of its innocent end too.
+    if (!measurement.failure.empty()) continue;
+    for (const auto& [name, count] : measurement.sender_errors) errors[measurement.trial.from][name] += count;
+    for (const auto& [name, count] : measurement.receiver_errors) errors[measurement.trial.to][name] += count;
+  }
+  const auto lower_to = [&](std::size_t nic, Standing standing) {
+    standings[nic] = std::max(standings[nic], standing);
+  };
+  for (std::size_t nic = 0; nic < facts.nics.size(); ++nic) {
+    if (!reach.is_cleared(nic, sending) || !reach.is_cleared(nic, receiving)) lower_to(nic, Standing::untested);
+    if (!errors[nic].empty()) lower_to(nic, Standing::counts_errors);
+    if (speed.is_guilty(nic)) lower_to(nic, Standing::slow);
+    if (reach.is_guilty(nic)) lower_to(nic, Standing::failed);
+    if (!facts.nics[nic].problem.empty()) lower_to(nic, Standing::unusable);
+  }
+  for (const auto& [blame, doubt] : {std::pair(&speed, Standing::slow_in_doubt), {&reach, Standing::failed_in_doubt}}) {
+    for (const Trial trial : blame->unresolved) {
+      if (!blame->is_cleared(trial.from, sending)) lower_to(trial.from, doubt);
+      if (!blame->is_cleared(trial.to, receiving)) lower_to(trial.to, doubt);
+    }
+  }
+  for (const auto& [trial, path] : paths) {
+    if (!facts.crosses_rails(trial) || !reach.is_cleared(trial.from, sending)) continue;
+    if (reach.is_cleared(trial.to, receiving)) {
+      routes[{facts.nics[trial.from].rail, facts.nics[trial.to].rail}] |= !path.failed();
+    }
+  }
+}
+
+Findings findings_of(const Judgement& judgement) { return Rules(judgement).apply(); }
+
+Strings nodes_to_exclude(const Judgement& judgement) {
+  const Facts& facts = judgement.facts;
+  std::set<std::size_t> nodes;
+  for (std::size_t nic = 0; nic < facts.nics.size(); ++nic) {
+    if (judgement.standings[nic] >= Standing::failed) nodes.insert(facts.nics[nic].node);
+  }
+  Strings names;
+  for (std::size_t node = 0; node < facts.nodes.size(); ++node) {
+    if (!nodes.contains(node) && judgement.missing_rails[node].empty()) continue;
+    const auto name = cut(facts.nodes[node].name, "#").first;
+    if (is_node_name(name)) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::string gbps_text(double gbps) {
+  return fmt::format("{:.{}f} Gb/s", gbps, gbps >= 100 ? 0 : gbps >= 10 ? 1 : gbps >= 1 ? 2 : 3);
+}
+
+std::string counts_text(const Counts& counts) {
+  Strings parts;
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} +{}", name, count));
+  return join(parts, ", ");
+}
+
+}  // namespace ainic::fabric

@@ -1,0 +1,164 @@
+#include <sys/socket.h>
+
+#include <csignal>
+#include <future>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "fabric/director.h"
+#include "fabric/job.h"
+#include "fabric/tcp.h"
+#include "support/sandbox.h"
+
+namespace ainic::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+class FabricRendezvous : public test::Sandbox {
+protected:
+  FabricRendezvous() { std::signal(SIGPIPE, SIG_IGN); }
+
+  auto start_gathering(const Strings& seats) {
+    return std::async(std::launch::async,
+                      [this, seats] { return gather(std::move(listener), "the secret", seats, Clock::now() + 60s); });
+  }
+
+  Line join_as(const std::string& seat, const std::string& secret = "the secret") const {
+    return join_job([&] { return Ticket{{"127.0.0.1"}, port, secret}; }, seat, Clock::now());
+  }
+
+  Fd listener = listen_on(0);
+  int port = port_of(listener);
+};
+
+TEST_F(FabricRendezvous, AdmitsOnlyItsOwnJobAndThenStopsListening) {
+  auto gathering = start_gathering({"1", "2"});
+  const Fd silent = connect_to("127.0.0.1", port), noisy = connect_to("127.0.0.1", port);
+  write_all(noisy.get(), "GET / HTTP/1.1\r\n\r\nainic-fabric [[[\n", "noise");
+  EXPECT_THAT([&] { join_as("1", "another secret"); }, ThrowsMessage<Error>(HasSubstr("another job")));
+  EXPECT_THAT([&] { join_as("7"); }, ThrowsMessage<Error>(HasSubstr("no free seat")));
+  const Line first = join_as("1");
+  EXPECT_THAT([&] { join_as("1"); }, ThrowsMessage<Error>(HasSubstr("no free seat")));
+  const Line second = join_as("2");
+
+  auto lines = gathering.get();
+  second.send({{"name", "two"}});
+  EXPECT_EQ(lines.at("2").receive().at("name"), "two");
+  EXPECT_THROW(connect_to("127.0.0.1", port), Error);
+}
+
+TEST_F(FabricRendezvous, ATaskDoesNotFollowAListenerThatLacksTheSecret) {
+  auto joining = std::async(std::launch::async, [&] { join_as("1"); });
+  Fd socket;
+  while (!(socket = accept_from(listener))) std::this_thread::sleep_for(5ms);
+  Line line(std::move(socket));
+  line.send({{"challenge", "x"}});
+  const Json greeting = line.receive();
+  EXPECT_THAT(greeting.dump(), testing::Not(HasSubstr("the secret")));
+  line.send({{"proof", greeting.at("proof")}});
+  EXPECT_THAT([&] { joining.get(); }, ThrowsMessage<Error>(HasSubstr("does not know this job's secret")));
+}
+
+TEST_F(FabricRendezvous, ATicketIsPrivateAndGoesWithItsJob) {
+  {
+    const PostedTicket posted(path("ticket"), {{"a"}, 1, "s"});
+    EXPECT_EQ(sh("stat -c %a ticket"), "600\n");
+    EXPECT_EQ(PostedTicket::read(path("ticket")).secret, "s");
+    sh("chown nobody ticket");
+    EXPECT_THAT([&] { PostedTicket::read(path("ticket")); }, ThrowsMessage<Error>(HasSubstr("another user")));
+  }
+  EXPECT_FALSE(fs::exists(path("ticket")));
+}
+
+TEST(FabricDirector, MembersThatHangDieOrTalkNonsenseAreLeftBehind) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::vector<Member> members;
+  std::vector<Line> agents;
+  for (const char* name : {"n1", "n2", "n3", "n4"}) {
+    int ends[2];
+    ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    members.push_back({{}, Line(Fd(ends[0]))});
+    agents.emplace_back(Fd(ends[1])).send({{"name", name}});
+    agents.back().send({{"nics", std::vector<Nic>{{"ionic_0"}}}});
+  }
+  agents[1].send({{"answers", 7}});
+  agents[2].send({{"problem", "out of luck"}});
+  agents[3] = Line();
+
+  const Facts facts = direct(std::move(members), {}, {200ms, 200ms});
+  EXPECT_THAT(facts.nodes[0].problem, HasSubstr("did not answer"));
+  EXPECT_NE(facts.nodes[1].problem, "");
+  EXPECT_EQ(facts.nodes[2].problem, "out of luck");
+  EXPECT_THAT(facts.nodes[3].problem, HasSubstr("connection"));
+  EXPECT_TRUE(facts.measurements.empty());
+}
+
+TEST(FabricJob, TasksOfOneJobShareATicketThatNoOtherJobHas) {
+  const JobOptions options{.rendezvous = "./"};
+  Environment step{{"SLURM_PROCID", "1"},  {"SLURM_STEP_NUM_TASKS", "2"},       {"SLURM_JOB_ID", "9"},
+                   {"SLURM_STEP_ID", "0"}, {"SLURM_STEP_NODELIST", "g[07-08]"}, {"SLURMD_NODENAME", "g08"}};
+  const Job job = job_from(step, options, "container");
+  EXPECT_EQ(job.own_name, "g08");
+  EXPECT_EQ(job.names, (Strings{"g07", "g08"}));
+  step["SLURM_PROCID"] = "0";
+  EXPECT_EQ(job_from(step, options, "").ticket_file, job.ticket_file);
+  step["SLURM_STEP_ID"] = "1";
+  EXPECT_NE(job_from(step, options, "").ticket_file, job.ticket_file);
+
+  step.insert({{"OMPI_COMM_WORLD_RANK", "2"}, {"OMPI_COMM_WORLD_SIZE", "3"}});
+  EXPECT_EQ(job_from(step, options, "").own_seat, "2");
+}
+
+using FabricCommand = test::Sandbox;
+
+TEST_F(FabricCommand, BadCallsAreRefusedWithTheirCause) {
+  const std::pair<std::string, std::string> calls[] = {
+      {"ainic fabric", "nothing has started it"},
+      {"RANK=x WORLD_SIZE=2 ainic fabric", "RANK is 'x'"},
+      {"ainic fabric --rank 0 --tasks 1", "2 to 16384 tasks"},
+      {"ainic fabric --rank 0 --tasks 2000000000", "2 to 16384 tasks"},
+      {"ainic fabric --rank 2 --tasks 2", "no rank 2"},
+      {"ainic fabric --rank 0 --tasks 2", "nothing tells this job from another"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous absent/", "not a folder"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous localhost", "AINIC_FABRIC_SECRET"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous localhost:70000", "ports are 1 to 65535"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous ./ --size 1001", "multiple of 8"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous ./ --seconds nan", "--seconds is nan"},
+      {"ainic fabric --rank 0 --tasks 999 --rendezvous ./ --all-pairs", "up to 256 nodes"},
+      {"ainic fabric --rank 1 --tasks 2 --rendezvous ./ --wait 1", "cannot join the job's first task"},
+      {"AINIC_SSH=false ainic fabric --ssh one", "needs 2 to"}};
+  for (const auto& [call, cause] : calls) {
+    const auto outcome = execute({"sh", "-c", call});
+    EXPECT_EQ(outcome.status, 2) << call;
+    EXPECT_THAT(outcome.err, HasSubstr(cause)) << call;
+  }
+}
+
+TEST_F(FabricCommand, TasksStartedByHandMeetAtAHostAndAMissingOneIsNamed) {
+  environment["AINIC_FABRIC_SECRET"] = "0123456789abcdef";
+  const auto outcome = execute({"unshare", "--net", "sh", "-c", R"(ip link set lo up
+      task() { ainic fabric --json --tasks 3 --rendezvous localhost --wait 3 --rank "$1"; }
+      task 2 & task 0)"});
+  EXPECT_THAT(outcome.finding_ids(), testing::ElementsAre("nic-missing", "node-lost")) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("task-1: it did not join in 3 seconds"));
+}
+
+TEST_F(FabricCommand, RunsUnderRealSrunAndThroughIt) {
+  // The nodes' NICs are made up, and cannot be opened. What this shows is that the tasks meet, across namespaces.
+  const auto outcome = execute({test::source_path("tests/beds/cluster"), "slurm", "n1", "n2:--nics 1", "n3", "--", "sh",
+                                "-c", R"(srun -N3 ainic fabric --json >under.json; echo $?
+                                         scontrol update nodename=n1 state=drain reason=test
+                                         ainic fabric --slurm --json >through.json; echo $?
+                                         ls -A cache/ainic/fabric)"});
+  EXPECT_EQ(outcome.out, "1\n1\n") << outcome;
+  EXPECT_THAT(read_file(path("under.json")),
+              testing::AllOf(HasSubstr("n2 has none on rail 1"), HasSubstr("5 NICs cannot be used")));
+  EXPECT_THAT(read_file(path("through.json")),
+              testing::AllOf(HasSubstr("n1: its state in Slurm is drain"), HasSubstr("3 NICs cannot be used")));
+}
+
+}  // namespace
+}  // namespace ainic::fabric
