@@ -3,7 +3,7 @@
 # There modinfo and ethtool find no module or interface and end early, so those commands take longer on a real host.
 set -euo pipefail
 bench=$(cd "$(dirname "$0")" && pwd)
-PATH=$PATH:$bench:/usr/sbin
+PATH=$PATH:$bench:$bench/../tests/beds:/usr/sbin
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -18,12 +18,18 @@ modinfo ionic | grep '^version'
 cat /sys/class/infiniband_verbs/uverbs*/abi_version
 END
 
+# This machine has no libionic, and finding and reading one is half of the work on a host that has.
+fake-host installed --gpus 8 --dcqcn on --iommu identity --front-end eno1
+cp -a "$(debian-image 1.117.5-a-77)"/unpacked/rootfs/{etc,lib*,usr,var} installed
+ainic host --root installed --json | jq -e .libionic.version >/dev/null
+
 on_host() { fake-host host --gpus 8 --dcqcn on --iommu identity --front-end eno1 -- env -u LD_PRELOAD "$@"; }
 on_host ainic host --json | jq -e '.devices | length == 8' >/dev/null
 for program in "$(command -v ainic)" "$bench/../build/portable/bin/ainic"; do
     [[ -x $program ]] || { echo "packaging/build makes the portable program, which is then timed too" && break; }
     on_host race "8 NICs; a build that loads $(ldd "$program" | grep -c '=>') libraries" 100 \
         'ainic host' "${program@Q} host" \
+        'ainic host --root, with libionic installed' "${program@Q} host --root installed" \
         'ainic --version: starting the program' "${program@Q} --version" \
         "the page's commands" 'bash commands'
 done

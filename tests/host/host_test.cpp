@@ -34,7 +34,7 @@ TEST_F(Host, ReadsASoundHost) {
       "gids": [{"index": 0, "address": "fe80::ff:fe00:5", "type": "RoCE v2"},
                {"index": 1, "address": "::ffff:192.0.2.5", "type": "RoCE v2"}],
       "uverbs": "uverbs4", "access": "ok", "pcie": {"speed": 32.0, "max_speed": 32.0, "width": 16, "max_width": 16},
-      "acs_bridges": [], "iommu": "identity", "qos": null, "dcqcn": true, "cnp_dscp": null})"));
+      "acs_bridges": [], "iommu": "identity", "qos": null, "dcqcn": true, "cnp_dscp": null, "driver_id": null})"));
 }
 
 TEST_F(Host, TellsAinicsByVendorNeverByName) {
