@@ -49,14 +49,11 @@ TEST_F(Inject, MendsEachWayThatAnImageCarriesLibionic) {
 }
 
 TEST_F(Inject, CoversTheCopyBesideAWheelsRcclButNotThatOfAnotherLibibverbs) {
-  debian_root("root", a77,
-              R"(mkdir -p opt/{wheel,conda}
+  debian_root("root", a77, R"(mkdir -p opt/{wheel,conda}
     cc -shared -xc /dev/null -Wl,-rpath,'$ORIGIN' -o opt/wheel/librccl.so.1
-    for folder in wheel conda; do cp -L "$(el-root)" /
-                  usr / lib64 / libionic.so .1 opt / $folder / libionic.so;
-              done) ");
+    for folder in wheel conda; do cp -L $(el-root)/usr/lib64/libionic.so.1 opt/$folder/libionic.so; done)");
 
-      const Json report = injected({"./root", "--format", "docker", "--bundle", a63.name});
+  const Json report = injected({"./root", "--format", "docker", "--bundle", a63.name});
 
   EXPECT_THAT(
       report["output"].get<std::string>(),

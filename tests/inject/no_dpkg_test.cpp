@@ -76,6 +76,15 @@ TEST_F(NoDpkg, WhereNoBundleCanLoadTheFixTakesTheHostsProvider) {
   EXPECT_THAT(remedy(image, {"--host", "host.json"}), AllOf(HasSubstr("--from-host"), Not(HasSubstr("host.json"))));
 }
 
+TEST_F(NoDpkg, TheFixForAFolderMendsItInPlace) {
+  const auto root = el_root("root"), old = old_node();
+  give_provider(old, "54.0-rpm", "4 65");
+
+  sh(remedy("./root", {"--root", old}));
+
+  EXPECT_THAT(enroot(old, root).out, works_with("54.0-rpm"));
+}
+
 TEST_F(NoDpkg, AnImageWithNoProviderOrNoLibibverbsGetsTheFixOfItsFamily) {
   const auto node = new_node();
   give_provider(node, "61", "1 65");
