@@ -22,10 +22,10 @@ public:
 
   std::string_view next() override {
     for (;;) {
-      const auto count = ::read(fd_.get(), buffer_->bytes, wanted_);
+      const auto count = ::read(fd_.get(), buffer_, wanted_);
       if (count >= 0) {
         wanted_ = std::min(wanted_ * 4, largest_read);
-        return {buffer_->bytes, static_cast<std::size_t>(count)};
+        return {buffer_, static_cast<std::size_t>(count)};
       }
       if (errno != EINTR) throw os_error("cannot read " + name_);
     }
@@ -42,16 +42,14 @@ public:
 
 private:
   // Reads grow while the file is read in order, and shrink again at a seek, where only a header may be wanted.
-  static constexpr std::size_t smallest_read = 4 << 10, largest_read = 256 << 10;
+  static constexpr std::size_t smallest_read = 4 << 10, largest_read = 256 << 10, cache_line = 64;
 
   Fd fd_;
   std::string name_;
   std::size_t wanted_ = smallest_read;
-  // The kernel copies a sixth faster to the start of a cache line.
-  struct alignas(64) Buffer {
-    char bytes[largest_read];
-  };
-  std::unique_ptr<Buffer> buffer_{new Buffer};
+  // The kernel copies a sixth faster to the start of a cache line. An aligned `new` would not reuse freed buffers.
+  std::unique_ptr<char[]> storage_{new char[largest_read + cache_line]};
+  char* buffer_ = storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % cache_line;
 };
 
 void remove_quietly(const fs::path& path) {

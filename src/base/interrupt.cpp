@@ -34,6 +34,10 @@ struct CleanUps {
   }
 
   void wait_and_run() {
+    // A signal that the other threads have blocked, to read it themselves, must not end up here.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
     while (sem_wait(&interrupted) != 0) {
     }
     const std::lock_guard lock(mutex);
@@ -44,6 +48,7 @@ struct CleanUps {
         // The others still get their turn.
       }
     }
+    pthread_sigmask(SIG_UNBLOCK, &all, nullptr);
     std::raise(interrupting_signal);
   }
 };

@@ -13,18 +13,12 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/exec_list.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 
 namespace ainic {
 namespace {
-
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 struct OutputPipe {
   Fd read_end, write_end;

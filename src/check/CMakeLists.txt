@@ -1,1 +1,1 @@
-ainic_module(check USES base bundle host image inspect probe report)
+ainic_module(check USES base bundle host image inspect probe rccl report)

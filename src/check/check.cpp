@@ -9,6 +9,7 @@
 #include "check/remedy.h"
 #include "host/rules.h"
 #include "inspect/image_report.h"
+#include "rccl/lint.h"
 
 namespace ainic {
 namespace {
@@ -93,6 +94,8 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
     report.findings = judge_all(image, host, Catalogue::known(), remedy);
   }
   if (!opened.undecided_lines.empty()) report.findings.push_back(environment_unknown(opened));
+  append(report.findings,
+         judge_rccl(RcclInstallation(image, *opened.tree, is_own_system), host, current_environment(), remedy));
   if (request.open.quick) report.findings.push_back(quick_look(image));
   const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);
   append(report.findings, live.findings);

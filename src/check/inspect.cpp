@@ -6,6 +6,7 @@
 #include "check/image_rules.h"
 #include "check/remedy.h"
 #include "inspect/image_report.h"
+#include "rccl/build.h"
 
 namespace ainic {
 
@@ -18,6 +19,11 @@ Report inspect(const std::string& image, const OpenOptions& options) {
                 .data = image_json(facts),
                 .judges = false};
   for (auto& finding : report.findings) finding.severity = std::max(finding.severity, Severity::warning);
+  for (std::size_t i = 0; i < facts.rccl.size(); ++i) {
+    const std::string build = describe(fingerprint(facts.rccl[i]));
+    report.data["rccl"][i]["build"] = build;
+    report.body += "\n  " + facts.rccl[i].path + ": " + build + "\n";
+  }
   if (opened.unread_layers > 0) {
     report.findings.push_back(
         {"quick", Severity::note,

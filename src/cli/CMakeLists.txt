@@ -10,6 +10,7 @@ target_link_libraries(ainic PRIVATE
   ainic_fabric
   ainic_fleet
   ainic_handover
+  ainic_guard
   ainic_host
   ainic_log
   ainic_probe

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "cli/answer.h"
 #include "cli/help_formats.h"
 #include "report/junit.h"
 #include "report/report.h"
@@ -18,17 +19,6 @@ constexpr int exit_refused = 1, exit_unusable = 2;
 
 bool wants_colour() {
   return ::isatty(STDOUT_FILENO) == 1 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
-}
-
-/// A refusal is an answer like any other, so a program that asked for JSON gets it as JSON.
-Report report_or_refusal(const std::function<Report()>& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::refused) throw;
-    return {.headline = "refused; nothing was written",
-            .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
-  }
 }
 
 CommandHelp::Item describe_option(const CLI::Option& option) {
@@ -44,6 +34,21 @@ CommandHelp::Item describe_option(const CLI::Option& option) {
 }
 
 }  // namespace
+
+Report report_or_refusal(const std::function<Report()>& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::refused) throw;
+    return {.headline = "refused; nothing was written",
+            .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
+  }
+}
+
+int print_report(const Report& report, bool json) {
+  print(json ? render_json(report) : render_text(report, wants_colour()));
+  return exit_status(report.verdict());
+}
 
 Option Option::required() { return Option(option_->required()); }
 Option Option::value_name(const std::string& name) { return Option(option_->type_name(name)); }
@@ -72,14 +77,15 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
   return Option(app_->add_flag(names, value, help));
 }
 
+void Command::program(const std::string& name, Strings& words, const std::string& help) {
+  option(name, words, help).value_name("").required();
+  program_ = &words;
+}
+
 void Command::reports(std::function<Report()> action) {
   bool& json = values<bool>();
   flag("--json", json, "Print one JSON object");
-  runs([&json, action = std::move(action)] {
-    const Report report = report_or_refusal(action);
-    print(json ? render_json(report) : render_text(report, wants_colour()));
-    return exit_status(report.verdict());
-  });
+  runs([&json, action = std::move(action)] { return print_report(report_or_refusal(action), json); });
 }
 
 void Command::produces(std::function<Report()> action) {
@@ -142,7 +148,11 @@ int CommandLine::run(int argc, char** argv) {
   try {
     app_->parse(argc, argv);
     for (const auto& command : commands_) {
-      if (command.app_->parsed()) return command.action_();
+      if (!command.app_->parsed()) continue;
+      // CLI11 would take a word such as "[1,2]" for a list, and split it.
+      char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+      if (command.program_ != nullptr && dashes + 1 < argv + argc) command.program_->assign(dashes + 1, argv + argc);
+      return command.action_();
     }
     std::cerr << app_->help();
   } catch (const CLI::Success& request) {

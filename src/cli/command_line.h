@@ -59,6 +59,9 @@ public:
   Option option(const std::string& names, T& value, const std::string& help);
   Option flag(const std::string& names, bool& value, const std::string& help);
 
+  /// Another program and its arguments: all that follows "--", word for word.
+  void program(const std::string& name, Strings& words, const std::string& help);
+
   /// For a command that answers with a report. Adds --json, prints the report and exits by its verdict.
   void reports(std::function<Report()> action);
   /// The same, for one that judges. Adds --strict and --junit.
@@ -77,6 +80,7 @@ private:
   CLI::App* app_;
   bool strict_ = false;
   Strings examples_;
+  Strings* program_ = nullptr;
   std::function<int()> action_;
   std::list<std::shared_ptr<void>> owned_;
 };

@@ -105,6 +105,50 @@ private:
 // The stored form is a row of C strings, each with one of these before it.
 enum OutlineTag : char { soname_tag = 's', needed_tag = 'n', rpath_tag = 'p', runpath_tag = 'r', literal_tag = 'l' };
 
+std::string stored_form(const std::optional<Linkage>& linkage, const LiteralScanner& literal_scanner) {
+  std::string stored;
+  const auto store = [&](OutlineTag tag, const std::string& text) { stored += static_cast<char>(tag) + text + '\0'; };
+  if (linkage) {
+    store(soname_tag, linkage->soname);
+    store(rpath_tag, linkage->rpath);
+    store(runpath_tag, linkage->runpath);
+    for (const auto& name : linkage->needed) store(needed_tag, name);
+  }
+  for (const auto& literal : literal_scanner.literals()) store(literal_tag, literal);
+  return stored;
+}
+
+/// Nearly all of an RCCL is GPU code. Where a file can be read in any order, three small sections tell as much.
+/// Empty where it cannot, or has no such sections.
+std::optional<std::string> outline_by_sections(const Tree& tree, const TreePath& file) try {
+  const auto read = [&](std::uint64_t offset, std::uint64_t size) {
+    constexpr std::uint64_t largest_section = 64 << 20;
+    const SourcePtr source = tree.open(file);
+    if (size > largest_section || source->skip(offset) != offset) throw DamagedElf("it cannot be read in pieces");
+    std::string bytes;
+    for (std::string_view more; bytes.size() < size && !(more = source->next()).empty();) {
+      bytes += more.substr(0, size - bytes.size());
+    }
+    return bytes;
+  };
+  const auto header = record_at<Elf64_Ehdr>(read(0, sizeof(Elf64_Ehdr)), 0);
+  const std::string table = read(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  const auto section = [&](std::size_t index) { return record_at<Elf64_Shdr>(table, index * sizeof(Elf64_Shdr)); };
+  const std::string names = read(section(header.e_shstrndx).sh_offset, section(header.e_shstrndx).sh_size);
+  const auto named = [&](std::string_view name) {
+    std::size_t index = 0;
+    while (c_string_at(names, section(index).sh_name) != name) ++index;
+    return std::pair(section(index).sh_offset, read(section(index).sh_offset, section(index).sh_size));
+  };
+  LiteralScanner literal_scanner;
+  literal_scanner.add(named(".rodata").second);
+  const std::string head = read(0, header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+  const auto dynamic = named(".dynamic"), strings = named(".dynstr");
+  return stored_form(read_linkage(ElfFile(ElfFile::Pieces{{0, head}, dynamic, strings})), literal_scanner);
+} catch (const DamagedElf&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 Strings literals_with(std::string_view bytes, std::initializer_list<std::string_view> words) {
@@ -133,20 +177,13 @@ std::string outline_library(Source& file) {
     linkage_scanner.add(block);
     literal_scanner.add(block);
   }
-  std::string stored;
-  const auto store = [&](OutlineTag tag, const std::string& text) { stored += static_cast<char>(tag) + text + '\0'; };
-  if (const auto linkage = linkage_scanner.linkage()) {
-    store(soname_tag, linkage->soname);
-    store(rpath_tag, linkage->rpath);
-    store(runpath_tag, linkage->runpath);
-    for (const auto& name : linkage->needed) store(needed_tag, name);
-  }
-  for (const auto& literal : literal_scanner.literals()) store(literal_tag, literal);
-  return stored;
+  return stored_form(linkage_scanner.linkage(), literal_scanner);
 }
 
 LibraryOutline outline_of(const Tree& tree, const TreePath& file) {
   auto stored = tree.stored_outline(file);
+  constexpr std::uint64_t slow_to_read_whole = 16 << 20;
+  if (!stored && tree.find(file).value_or(Entry()).size > slow_to_read_whole) stored = outline_by_sections(tree, file);
   if (!stored) stored = outline_library(*tree.open(file));
   LibraryOutline outline;
   for (const auto item : split(*stored, std::string_view("\0", 1))) {

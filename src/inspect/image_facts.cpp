@@ -87,6 +87,7 @@ void read_libraries(const Loader& loader, ImageFacts& facts) {
     LibraryOutline outline = outline_of(tree, file->path);
     facts.rccl.push_back({.path = file->path.str(),
                           .literals = std::move(outline.literals),
+                          .linkage = outline.linkage.value_or(Linkage()),
                           .on_loader_path = default_rccl && default_rccl->file.is_same_file(*file),
                           .libionic = libionic_for(loader, {path, outline.linkage.value_or(Linkage())})});
   }

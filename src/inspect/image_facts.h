@@ -12,7 +12,8 @@ namespace ainic {
 
 struct RcclLibrary {
   std::string path;
-  Strings literals;                      ///< Sorted. Its strings that mention RCCL, NCCL, ionic, plugins or IB.
+  Strings literals;  ///< Sorted. Its strings that mention RCCL, NCCL, ionic, plugins or IB.
+  Linkage linkage;
   bool on_loader_path = false;           ///< It is what the name librccl.so.1 leads to; Python wheels bring their own.
   std::optional<FoundLibrary> libionic;  ///< What its own dlopen of libionic.so, then of libionic.so.1, would open.
 };

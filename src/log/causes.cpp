@@ -106,7 +106,9 @@ Reason why_no_rdma(const JobProcesses& processes, FilterJudge& filters, const Jo
   if (const auto told = processes.find_for(process, is_clue(Clue::told_off))) return shown_by(*told);
   if (process.socket == nullptr) return {};
   if (const auto dropped = process.witness(Clue::backend_dropped)) return shown_by(*dropped);
-  if (has_devices) return {&sign_for(Clue::derived, Cause::ib_disabled), process.witness(Clue::device_list)};
+  // Without the ENV subsystem, the only trace of these settings is that RCCL goes straight to Socket.
+  const auto list = process.witness(has_devices ? Clue::device_list : Clue::socket_list);
+  if (list && (has_devices || !process.file->deduplicated)) return {&sign_for(Clue::derived, Cause::ib_disabled), list};
   return {&sign_for(Clue::derived, Cause::no_device)};
 }
 

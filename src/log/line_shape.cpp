@@ -123,6 +123,12 @@ std::optional<LineHeader> last_header(std::string_view head) {
   return std::nullopt;
 }
 
+std::optional<LineHeader> first_header(std::string_view line) {
+  constexpr std::size_t longest_marker = 16;
+  const std::size_t marker = line.find(" NCCL ");
+  return last_header(marker == std::string_view::npos ? line : line.substr(0, marker + longest_marker));
+}
+
 std::string_view skip_launcher_prefixes(std::string_view line, std::string& label) {
   drop_prefix(line, "\xEF\xBB\xBF");
   do {

@@ -21,6 +21,9 @@ struct LineHeader {
 /// The last header that ends within `head`. A time can be any text, so it is read from right to left.
 std::optional<LineHeader> last_header(std::string_view head);
 
+/// The same for a whole line, straight from RCCL, whose message may quote another header.
+std::optional<LineHeader> first_header(std::string_view line);
+
 /// What follows the prefixes of srun, mpirun, torchrun, Ray, kubectl and Compose, and any time stamps among them.
 /// Each prefix that tells one writer from another is appended to `label`, with a '|' after it.
 std::string_view skip_launcher_prefixes(std::string_view line, std::string& label);

@@ -80,7 +80,7 @@ std::size_t writer_hash(std::string_view label, std::string_view process) {
 
 void LogRecorder::record_table_row(LogLine line) {
   static const Sign& sign = sign_for(Clue::devices_shown, Cause::other);
-  if (contains(line.text, "NCCL") || contains(line.text, "No such")) return;
+  if (contains(line.text, "NCCL")) return;
   line.match = line.value = trim(line.text).empty() ? 0 : line.text.find_last_not_of(" \t\r") + 1;
   read_device_names(take_apart(sign, line));
 }
@@ -288,12 +288,16 @@ void LogRecorder::read_device_list(const Message& message) {
       writer.address = memory_.keep(address);
     }
   }
+  if (!verbs) note(writer, message);
   // A list that was cut short would count as one with fewer devices.
   if (verbs && (list.size() < message.tail.size() || contains(list, "[RO]"))) note(writer, message, list);
 }
 
 void LogRecorder::read_device_names(const Message& message) {
-  if (contains(message.text, "_HCA")) return;
+  // A setting, or a complaint, names devices that need not be there.
+  for (const char* word : {"_HCA", "No such", " not ", "n't "}) {
+    if (contains(message.text, word) && message.sign->clue != Clue::device_table) return;
+  }
   Message shown = message;
   shown.sign = &sign_for(Clue::devices_shown, Cause::other);
   for (const auto word : split(message.text, " \t/:,'\"[]")) {

@@ -29,7 +29,7 @@ struct IndexedPattern {
 };
 
 struct PatternIndex {
-  AnchorSearch all{log_anchors()}, after_info{log_anchors().first(log_anchors().size() - 1)};
+  AnchorSearch all{log_anchors()}, after_info{log_anchors(true)};
   std::vector<std::vector<IndexedPattern>> by_anchor{log_anchors().size()};
 
   PatternIndex() {

@@ -27,10 +27,18 @@ const std::vector<Sign>& log_signs() {
       {Clue::version, {{"RCCL version", anywhere}, {"NCCL version", anywhere}}},
       {Clue::ainic_path, {{"NET/IB : AINIC RoCEv2 optimizations enabled"}}},
 
-      // What the machine has: ibv_devices, ibv_devinfo, ibdev2netdev, rdma link, ls.
+      // What the machine has: ibv_devices, ibv_devinfo, ibdev2netdev, rdma link, ls, a script's own words.
       {Clue::device_table, {{"node GUID", foreign}, {"/sys/class/infiniband", foreign, {}, "No such"}}},
       {Clue::devices_shown,
-       {{"hca_id:", foreign}, {" port 1 ==> ", foreign}, {"/1 state ACTIVE", foreign}, {"devices: ", foreign}}},
+       {{"hca_id:", foreign},
+        {" port 1 ==> ", foreign},
+        {"/1 state ACTIVE", foreign},
+        {"devices: ", foreign},
+        {"ionic_0", foreign, {}, "="},
+        {"rdma0", foreign, {}, "="},
+        {"rocep", foreign, {}, "="},
+        {"mlx5_0", foreign, {}, "="},
+        {"bnxt_re0", foreign, {}, "="}}},
       {Clue::hca_setting,
        {{"NCCL_IB_HCA set to "}, {"NCCL_IB_HCA set by environment to "}, {"NCCL_IB_HCA=", foreign, {}, "$"}}},
 
@@ -48,8 +56,8 @@ const std::vector<Sign>& log_signs() {
       {Clue::derived,
        {},
        Cause::ib_disabled,
-       "RCCL lists RDMA devices and chooses Socket all the same, as it does under NCCL_NET=Socket",
-       "unset NCCL_NET; export NCCL_DEBUG_SUBSYS=INIT,NET,ENV  # ENV shows the settings in force"},
+       "RCCL chooses Socket with no complaint about RDMA, as it does under NCCL_IB_DISABLE=1 or NCCL_NET=Socket",
+       "unset NCCL_IB_DISABLE NCCL_NET; export NCCL_DEBUG_SUBSYS=INIT,NET,ENV  # ENV shows the settings in force"},
       {Clue::reason,
        {{"libibverbs: Warning: Driver ionic does not support the kernel ABI", anywhere}},
        Cause::abi_mismatch,
@@ -84,9 +92,9 @@ const std::vector<Sign>& log_signs() {
        "RCCL finds no RDMA device that it can use",
        "ainic check  # in the container, which needs --device /dev/infiniband and ports that are up"},
       {Clue::backend_dropped,
-       {{"Failed to initialize NET plugin "}},
+       {{"Failed to initialize NET plugin ", rccl, "-"}},
        Cause::no_device,
-       "RCCL's RDMA backend does not start, and the log does not say why",
+       "RCCL's AINIC backend does not start, and the log does not say why",
        "ainic check  # in the container"},
       {Clue::derived,
        {},
@@ -99,8 +107,8 @@ const std::vector<Sign>& log_signs() {
       {Clue::no_network,
        {{"Failed to initialize any NET plugin", loud}, {"Error: network ", loud, " not found"}},
        Cause::other,
-       "NCCL_NET names a backend that this RCCL does not have or could not start",
-       "ainic env IMAGE --check  # says which backends this build offers"},
+       "NCCL_NET names a backend that this RCCL does not have, or that found no device",
+       "ainic check  # in the container, with the job's variables set"},
       {Clue::gin_frame,
        {{"ncclGin", foreign, "Init"}, {"GinInit", foreign}, {"GinIbInit", foreign}, {"ncclRma", foreign, "Init"}},
        Cause::gin_crash,
@@ -252,12 +260,13 @@ const std::vector<Sign>& log_signs() {
   return signs;
 }
 
-std::span<const std::string_view> log_anchors() {
+std::span<const std::string_view> log_anchors(bool after_info) {
   static constexpr auto anchors = std::to_array<std::string_view>(
-      {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA", "GUID", "FATA",
-       "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib", "ibio", "ibv_", "c_dv",
-       "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm", "Bus ", "(cor", ": Ab", "Watc", "x lo", "L IN"});
-  return anchors;
+      {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA",
+       "GUID", "FATA", "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug",
+       "ibib", "ibio", "ibv_", "c_dv", "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm",
+       "Bus ", "(cor", ": Ab", "Watc", "x lo", "L IN", "ic_0", "dma0", "ocep", "x5_0", "_re0"});
+  return std::span(anchors).first(after_info ? std::ranges::find(anchors, "L IN") - anchors.begin() : anchors.size());
 }
 
 std::string pattern_list() {

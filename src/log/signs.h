@@ -110,7 +110,7 @@ std::string pattern_list();
 const Sign& sign_for(Clue clue, Cause cause);
 
 /// Four-byte words that are rare in logs. Every pattern but those for `Place::warnings` has one, and is found by it.
-/// The last is in every INFO line, and is dropped from the search once one has been seen.
-std::span<const std::string_view> log_anchors();
+/// The last few are in many of RCCL's own lines and matter only before them, so they are dropped `after_info`.
+std::span<const std::string_view> log_anchors(bool after_info = false);
 
 }  // namespace ainic

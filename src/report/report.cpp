@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/progress.h"
+#include "report/aside.h"
+
 namespace ainic {
 namespace {
 
@@ -60,6 +63,10 @@ std::string render_text(const Report& report, bool colour) {
   for (const auto& finding : worst_first(report.findings)) text += "\n" + render_finding(finding, colour);
   if (!report.body.empty()) text += "\n" + printable(report.body);
   return text;
+}
+
+void tell_findings(const Findings& findings) {
+  for (const auto& finding : worst_first(findings)) tell(trim(render_finding(finding, false)));
 }
 
 std::string render_table(const std::vector<Strings>& rows) {

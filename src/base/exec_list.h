@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "base/text.h"
+
+namespace ainic {
+
+/// As exec takes them, with a null pointer last.
+inline std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace ainic

@@ -1,0 +1,27 @@
+#include "cli/advice_options.h"
+
+namespace ainic {
+
+AdviceOptions::AdviceOptions(Command& command)
+    : values_(command.values<Values>()),
+      traffic_class_(
+          command.option("--traffic-class", values_.traffic_class, "Four times the DSCP of RoCE data").value_name("N")),
+      control_class_(command.option("--control-class", values_.control_class, "The same for RCCL's control messages")
+                         .value_name("N")),
+      net_plugin_(
+          command.option("--net-plugin", values_.net_plugin, "Set NCCL_NET_PLUGIN, which overrides launchers' hooks")
+              .value_name("LIBRARY")) {
+  command.flag("--gin", values_.request.gin, "Have RCCL load ainic's GIN and RMA plugin");
+  command.option("--for", values_.request.library, "The library that the variables are for (rccl)")
+      .one_of({"rccl", "mori", "mooncake", "ucx"});
+}
+
+AdviceRequest AdviceOptions::request() const {
+  AdviceRequest request = values_.request;
+  if (traffic_class_.given()) request.traffic_class = values_.traffic_class;
+  if (control_class_.given()) request.control_class = values_.control_class;
+  if (net_plugin_.given()) request.net_plugin = values_.net_plugin;
+  return request;
+}
+
+}  // namespace ainic

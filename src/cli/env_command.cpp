@@ -1,0 +1,58 @@
+#include "base/progress.h"
+#include "check/check.h"
+#include "check/remedy.h"
+#include "cli/advice_options.h"
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "cli/image_options.h"
+#include "rccl/env_report.h"
+#include "report/aside.h"
+
+namespace ainic {
+
+void add_env_command(CommandLine& command_line) {
+  Command& command =
+      command_line.add("env", "Print or check RCCL's variables for a host and an image, and predict its backends",
+                       {"eval \"$(ainic env)\"", "docker run $(ainic env IMAGE --format docker) IMAGE ...",
+                        "ainic env IMAGE --host host.json --format kubernetes", "ainic env --for mori",
+                        "ainic env IMAGE --check job.sh"});
+  struct Values {
+    std::string image, format = "shell", file;
+    OpenOptions open;
+    HostOptions host;
+    bool json = false, strict = false;
+  };
+  auto& values = command.values<Values>();
+  add_image_argument(command, values.image, values.open);
+  values.host.add_to(command);
+  const Option format = command.option("--format", values.format, "How to print the variables (shell)")
+                            .one_of({"shell", "env-file", "docker", "kubernetes"});
+  const AdviceOptions advice(command);
+  const Option check = command.option("--check", values.file, "Judge the variables of this environment, or of FILE")
+                           .value_name("[FILE]")
+                           .value_optional()
+                           .excludes(format);
+  command.flag("--strict", values.strict, "Fail on warnings too");
+  command.flag("--json", values.json, "Print one JSON object");
+  command.runs([&values, advice, check] {
+    const HostFacts host = values.host.load();
+    const OpenedImage opened = open_image(values.image.empty() ? "/" : values.image, values.open);
+    const ImageFacts image = facts_of(opened);
+    const RcclInstallation rccl(image, *opened.tree, values.image.empty());
+    const std::string remedy = remedy_for(opened, values.host.arguments());
+    Report report = report_or_refusal([&] {
+      return check.given() ? environment_check(values.file, rccl, host, remedy)
+                           : environment_report(advice.request(), values.format, rccl, host, remedy);
+    });
+    report.strict = values.strict;
+    if (values.json || check.given()) return print_report(report, values.json);
+    // Standard output is for eval, so findings go aside.
+    print(report.body);
+    if (values.format == "docker") tell(report.headline);
+    tell_findings(report.findings);
+    return exit_status(report.verdict());
+  });
+}
+
+}  // namespace ainic

@@ -1,0 +1,31 @@
+#include "cli/advice_options.h"
+#include "cli/commands.h"
+#include "cli/host_options.h"
+#include "guard/guard.h"
+
+namespace ainic {
+
+void add_run_command(CommandLine& command_line) {
+  Command& command = command_line.add("run", "Run a job, and end it at once if it falls back to TCP",
+                                      {"srun ainic run -- python train.py", "ainic run -- torchrun --nnodes 4 train.py",
+                                       "ainic run --warn --log-dir logs -- mpirun -np 16 all_reduce_perf"});
+  auto& request = command.values<GuardRequest>();
+  auto& host = command.values<HostOptions>();
+  command.program("COMMAND", request.command, "The job, after --");
+  command.flag("--warn", request.warn_only, "Only report: start the job in any case, and never end it");
+  command.flag("--no-check", request.no_check, "Start without checking this system");
+  command.flag("--no-env", request.no_environment, "Set none of the variables of 'ainic env'");
+  command.option("--log-dir", request.log_folder, "Keep RCCL's INFO logs, in a new folder below this one")
+      .value_name("DIR");
+  command.option("--report", request.report_file, "Write the closing report there too, as JSON").value_name("FILE");
+  const AdviceOptions advice(command);
+  host.add_to(command);
+  command.runs([&request, &host, advice] {
+    request.advice = advice.request();
+    request.host_arguments = host.arguments();
+    if (!host.root.empty()) request.host_root = host.root;
+    return run_guarded(request, host.load(host_depth_for(request)));
+  });
+}
+
+}  // namespace ainic

@@ -1,0 +1,1 @@
+ainic_module(guard USES base check host log rccl report)

@@ -1,0 +1,178 @@
+#include "guard/guard.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "check/check.h"
+#include "guard/job.h"
+#include "guard/launchers.h"
+#include "guard/log_watch.h"
+#include "guard/traffic.h"
+#include "log/log_report.h"
+#include "rccl/env_report.h"
+#include "report/aside.h"
+
+namespace ainic {
+namespace {
+
+constexpr int exit_failed = 1;
+
+Findings without_notes(Findings findings) {
+  std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::note; });
+  return findings;
+}
+
+/// Where RCCL's processes write. Unlike a TemporaryDirectory it leaves signals alone: they are the job's.
+class LogFolder {
+public:
+  explicit LogFolder(const GuardRequest& request) : keep_(!request.log_folder.empty()) {
+    // Ranks on other nodes need a folder that they share with us, and home is the likeliest.
+    const fs::path parent = keep_ ? fs::path(request.log_folder)
+                            : is_remote_launcher(request.command)
+                                ? cache_directory()
+                                : fs::path(environment_variable("TMPDIR").value_or("/tmp"));
+    std::error_code reported_below;
+    fs::create_directories(parent, reported_below);
+    std::string name = fs::absolute(parent) / "ainic-run-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) {
+      throw os_error("cannot make a folder for RCCL's logs in " + parent.string()).hint("name another with --log-dir");
+    }
+    path_ = name;
+  }
+  ~LogFolder() {
+    std::error_code ignored;
+    // One that is to be kept goes too, if it is empty.
+    keep_ ? fs::remove(path_, ignored) : fs::remove_all(path_, ignored);
+  }
+  LogFolder(const LogFolder&) = delete;
+
+  const fs::path& path() const { return path_; }
+  bool is_kept() const { return keep_; }
+
+private:
+  bool keep_;
+  fs::path path_;
+};
+
+struct Preparation {
+  Environment added;  ///< Already in our own environment, where the check has seen them.
+  Environment users;
+  Findings findings;
+};
+
+Preparation prepare(const GuardRequest& request, const HostFacts& host) {
+  const OpenedImage system = open_image("/");
+  const ImageFacts image = facts_of(system);
+  const RcclInstallation rccl(image, *system.tree, true);
+  Preparation preparation{.users = users_variables(rccl)};
+  if (request.no_environment) return preparation;
+  Advice advice = advise(request.advice, rccl, host, preparation.users);
+  preparation.added = advice.environment();
+  preparation.findings = std::move(advice.findings);
+  for (const auto& [name, value] : preparation.added) ::setenv(name.c_str(), value.c_str(), 1);
+  return preparation;
+}
+
+void write_report(const GuardRequest& request, const Report& report) {
+  try {
+    if (!request.report_file.empty()) write_file(request.report_file, render_json(report));
+  } catch (const Error& error) {
+    tell(error.what());  // The job's own exit status matters more.
+  }
+}
+
+/// Whether the job may start.
+bool passes_check(const GuardRequest& request, const HostFacts& host, Findings findings) {
+  Report report;
+  if (host.devices.empty() && host.idle_functions.empty()) {
+    // A login node, or a job on one node. If it does span nodes over TCP, its log will say so.
+    if (!request.no_check && is_first_on_node()) tell("this machine has no AINIC, so only RCCL's log is watched");
+  } else if (!request.no_check) {
+    report = check({.remedy_arguments = request.host_arguments}, host);
+  }
+  append(report.findings, std::move(findings));
+  const bool failed = report.verdict() == Verdict::fail, stops = failed && !request.warn_only;
+  if (failed) tell(report.headline);
+  if (failed || is_first_on_node()) tell_findings(without_notes(report.findings));
+  if (stops) {
+    tell("the job was not started; --warn starts it all the same");
+    write_report(request, report);
+  }
+  return !stops;
+}
+
+void tell_fallback(const Diagnosis& diagnosis, const char* action) {
+  tell(std::string("the job has fallen back to TCP between nodes") + action);
+  tell_findings(without_notes(diagnosis.findings));
+}
+
+Report closing_report(const std::optional<Diagnosis>& diagnosis, const TrafficMeter& meter) {
+  Report report = diagnosis ? log_report(*diagnosis) : Report{.headline = "the job wrote no RCCL log"};
+  if (!diagnosis) {
+    report.data = {{"transport", nullptr}, {"cause", nullptr}};
+    report.findings = {{.id = "no-log", .severity = Severity::note, .message = report.headline, .undecided = true}};
+  }
+  report.body.clear();
+  const auto is_connected = [](const AlikeNodes& group) { return !group.traits.gpu_direct.empty(); };
+  meter.add_to(report, diagnosis && diagnosis->transport == Transport::rdma &&
+                           std::ranges::any_of(diagnosis->groups, is_connected));
+  return report;
+}
+
+/// Empty when the job fell back to TCP, and that is to fail it.
+std::optional<Ending> guard(const GuardRequest& request, const HostFacts& host, const Preparation& preparation) {
+  const LogFolder folder(request);
+  const LoggingWish wish(preparation.users);
+  Environment variables = wish.redirection(folder.path());
+  variables.insert(preparation.added.begin(), preparation.added.end());
+  const TrafficMeter meter(host, request.host_root);
+  Job job(forwarding(request.command, variables), variables);
+  LogWatch watch(folder.path(), wish, folder.is_kept());
+
+  std::optional<Ending> ending = job.wait(watch.alarm());
+  const auto fallback = ending ? std::nullopt : watch.fallback();
+  if (fallback) {
+    tell_fallback(*fallback, request.warn_only ? "" : "; ending it");
+    if (request.warn_only) {
+      ending = job.wait();
+    } else {
+      job.end();
+    }
+  }
+
+  Report report = closing_report(watch.finish(), meter);
+  report.data["status"] = ending ? Json(ending->status()) : Json();
+  write_report(request, report);
+  if (fallback)
+    std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::error; });
+  const bool has_news = !report.body.empty() || !report.data["transport"].is_null();
+  if (report.verdict() == Verdict::fail || (is_first_on_node() && has_news)) {
+    tell(report.headline + (report.body.empty() ? "" : "\n" + report.body.substr(0, report.body.size() - 1)));
+    tell_findings(without_notes(report.findings));
+  }
+  // A short job can end before its fallback is seen.
+  const bool escaped = watch.fallback() && !request.warn_only && ending && ending->status() == 0;
+  return escaped ? std::nullopt : ending;
+}
+
+}  // namespace
+
+HostDepth host_depth_for(const GuardRequest& request) {
+  const bool is_known = request.no_environment || request.advice.traffic_class || environment_variable("NCCL_IB_TC");
+  return !is_known && find_program("nicctl") ? HostDepth::full : HostDepth::quick;
+}
+
+int run_guarded(const GuardRequest& request, const HostFacts& host) {
+  const Preparation preparation = prepare(request, host);
+  const auto ending =
+      passes_check(request, host, preparation.findings) ? guard(request, host, preparation) : std::nullopt;
+  if (ending) return ending->pass_on();
+  end_slurm_step();
+  return exit_failed;
+}
+
+}  // namespace ainic

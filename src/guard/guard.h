@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "host/read.h"
+#include "rccl/advice.h"
+
+namespace ainic {
+
+struct GuardRequest {
+  Strings command;
+  bool warn_only = false, no_check = false, no_environment = false;
+  AdviceRequest advice;
+  std::string log_folder, report_file;
+  std::string host_root = "/";  ///< The folder above the sys that has the NICs' counters.
+  Strings host_arguments;
+};
+
+/// nicctl can take a second, so it is asked only for a traffic class that nobody has named.
+HostDepth host_depth_for(const GuardRequest& request);
+
+/// Checks this system, sets the job's variables, and runs it under guard. All that we say goes to standard error.
+/// Returns the job's exit status, or 1 when it was not started or fell back to TCP; dies of the signal that ended it.
+int run_guarded(const GuardRequest& request, const HostFacts& host);
+
+}  // namespace ainic

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+
+#include "base/file.h"
+#include "base/process.h"
+
+namespace ainic {
+
+/// How a process ended, as waitpid tells it.
+struct Ending {
+  int wait_status = 0;
+
+  /// As a shell reports it.
+  int status() const;
+  /// Ends this process by the same signal, if that is how the job ended, so that our parent sees no difference.
+  int pass_on() const;
+};
+
+/// The guarded command. It shares our terminal, process group and standard streams, and gets each signal once.
+/// No other thread may be running with signals unblocked.
+class Job {
+public:
+  /// `variables` go on top of our own. A command that cannot be run ends with 126 or 127, as under a shell.
+  Job(const Strings& command, const Environment& variables);
+  ~Job();
+  Job(const Job&) = delete;
+
+  /// Passes signals on until the command ends, or until `alarm` can be read, which gives nothing.
+  std::optional<Ending> wait(int alarm = -1);
+
+  /// Ends the command and everything that it started: politely for half a second, then by force.
+  void end();
+
+private:
+  void start_witness();
+  void stop_witness();
+  bool reached_job_directly(int signal);
+  void reap();
+
+  sigset_t inherited_mask_{};
+  Fd signals_, witness_input_;
+  pid_t pid_ = 0, witness_ = 0;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace ainic

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "host/facts.h"
+#include "rccl/installation.h"
+
+namespace ainic {
+
+/// The backends that RCCL may end up with. More than one where its build cannot be told from another.
+struct Forecast {
+  std::set<std::string> candidates;
+  Strings reasons;
+
+  /// The one candidate, "either", or "unknown" when there is none or that is one of them.
+  std::string backend() const;
+  bool may_be(const std::string& backend) const { return candidates.contains(backend); }
+  void add(const std::string& candidate, const std::string& reason);
+};
+
+struct Prediction {
+  Forecast net;  ///< "IB", "ROCM-IB", "IB-CAST", "RCCL-ANP", "plugin", "Socket", or "error" for a failed start.
+  Forecast gin;  ///< "none", "generic", "ionic" or "plugin".
+  Forecast offered;  ///< The built-in verbs backend that it would try, whether or not that then works.
+};
+
+/// With no AINIC in `host`, for a host that has working ones and no other RDMA device.
+Prediction predict(const InstalledRccl& rccl, const RcclInstallation& installation, const HostFacts& host,
+                   const Environment& variables);
+
+/// Over every copy.
+Prediction predict(const RcclInstallation& installation, const HostFacts& host, const Environment& variables);
+
+bool is_ainic_backend(const std::string& net);
+
+}  // namespace ainic

@@ -1,0 +1,145 @@
+#include "rccl/variable_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+#include "rccl/variables.h"
+#include "squashfs/shell_words.h"
+
+namespace ainic {
+namespace {
+
+/// As RCCL reads it: nothing is trimmed or unquoted, and the first value of a name wins.
+VariableFile parse_rccl_conf(std::string_view text, const std::string& file_name) {
+  VariableFile file;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const auto [line, rest] = cut(text, "\n");
+    const auto [name, value] = cut(line, "=");
+    text = rest;
+    if (line.starts_with('#') || name.size() == line.size()) continue;
+    file.variables.emplace(name, value);
+    if (contains(name, "CCL_") && (!is_rccl_variable(name) || value.find_first_of("\"'\r") != std::string_view::npos)) {
+      file.unread.push_back(
+          fmt::format("{}:{}: {}: RCCL keeps spaces, quotes, CR and 'export' as part of it", file_name, number, name));
+    }
+  }
+  return file;
+}
+
+class VariableFileParser {
+public:
+  explicit VariableFileParser(std::string name) : name_(std::move(name)) {}
+
+  void read(const shell::Command& command) {
+    line_ = command.line;
+    std::span<const std::string_view> words = command.words;
+    if (!words.empty() && words[0] == "-") words = words.subspan(1);
+    if (words.empty() || words[0] == "echo" || words[0] == "printf") return;
+    if (words[0] == "unset") {
+      for (const auto word : words) file_.variables.erase(std::string(word));
+    } else if (words.size() == 2 && words[0] == "name:") {
+      yaml_name_ = shell::expand_word(words[1], {}).value_or("");
+    } else if (words.size() == 2 && words[0] == "value:" && !yaml_name_.empty()) {
+      assign(std::exchange(yaml_name_, {}), words[1]);
+    } else if (words.size() == 2 && words[0].ends_with(':') && contains(words[0], "CCL_")) {
+      assign(words[0].substr(0, words[0].size() - 1), words[1]);
+    } else if (words.size() == 3 && words[0] == "ENV" && !contains(words[1], "=")) {
+      assign(words[1], words[2]);
+    } else {
+      for (std::size_t i = 0; i < words.size(); ++i) read_word(words[i], i + 1 < words.size() ? words[i + 1] : "");
+    }
+  }
+
+  VariableFile take() { return std::move(file_); }
+
+private:
+  void read_word(std::string_view word, std::string_view next) {
+    if (word.starts_with("--env=")) word.remove_prefix(6);
+    if (word.size() > 2 && contains("\"'", word.substr(0, 1)) && word.back() == word[0] &&
+        shell::is_assignment(word.substr(1))) {
+      const auto [name, value] = cut(word.substr(1), "=");
+      return assign(name, word[0] + std::string(value));
+    }
+    const auto [name, value] = cut(word, "=");
+    // A space has crept in, after which a shell and an env-file disagree.
+    const bool broken = shell::is_assignment(word) ? !next.empty() && !contains(next, "=") && next[0] != '-' &&
+                                                         (value.empty() || value.ends_with(','))
+                                                   : next.starts_with('=');
+    if (broken) return give_up(name);
+    if (shell::is_assignment(word)) assign(name, value);
+  }
+
+  void assign(std::string_view name, std::string_view written) {
+    const auto value = shell::expand_word(written, file_.variables);
+    if (!value || (contains(written, "$") && !resolves(written))) return give_up(name);
+    if ((bytes_ += value->size()) > most_bytes) throw Error(name_ + ": its values come to more than 16 MB");
+    file_.variables[std::string(name)] = *value;
+  }
+
+  /// Whether the file itself gives every variable in the word a value, or the word has a default for it.
+  bool resolves(std::string_view word) const {
+    for (word = cut(word, "$").second; !word.empty(); word = cut(word, "$").second) {
+      const bool braced = word.starts_with('{');
+      const auto name = word.substr(braced, shell::name_length(word.substr(braced)));
+      const auto rest = word.substr(braced + name.size());
+      if (!file_.variables.contains(name) && !(braced && (rest.starts_with(':') || rest.starts_with('-'))))
+        return false;
+    }
+    return true;
+  }
+
+  void give_up(std::string_view name) {
+    file_.variables.erase(std::string(name));
+    if (is_rccl_variable(name)) file_.unread.push_back(fmt::format("{}:{}: {}", name_, line_, name));
+  }
+
+  static constexpr std::size_t most_bytes = 16'000'000;
+
+  std::string name_, yaml_name_;
+  VariableFile file_;
+  int line_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Environment read_rccl_configuration(const Tree& tree, const Environment& environment, const std::string& home) {
+  const std::string named = setting_in(environment, "NCCL_CONF_FILE").value_or("");
+  Environment variables;
+  for (const std::string& path : {named.empty() ? home + "/.rccl.conf" : named, std::string("/etc/rccl.conf")}) {
+    try {
+      variables.merge(parse_rccl_conf(read_text(tree, path, shell::largest_script).value_or(""), path).variables);
+    } catch (const Error&) {
+      // RCCL, too, passes over a file that it cannot read.
+    }
+  }
+  return variables;
+}
+
+VariableFile parse_variable_file(std::string_view text, const std::string& name) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw Error(name + " is binary or UTF-16, which neither a shell nor Docker can read")
+        .hint("save it as UTF-8; to check an image, name it before --check");
+  }
+  if (name.ends_with("ccl.conf")) return parse_rccl_conf(text, name);
+  std::string script;
+  // Line by line: an apostrophe in a title or in YAML must not swallow the lines below it.
+  VariableFileParser parser(name);
+  for (int number = 0; const auto line : lines(text)) {
+    ++number;
+    script += line.ends_with('\\') ? std::string(line.substr(0, line.size() - 1)) : std::string(line);
+    if (line.ends_with('\\')) continue;
+    for (auto& command : shell::split_commands(script)) {
+      command.line = number;
+      parser.read(command);
+    }
+    script.clear();
+  }
+  for (const auto& command : shell::split_commands(script)) parser.read(command);
+  return parser.take();
+}
+
+}  // namespace ainic

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/process.h"
+#include "tree/tree.h"
+
+namespace ainic {
+
+/// What RCCL takes from its configuration files in a tree: NCCL_CONF_FILE or `home`/.rccl.conf, then /etc/rccl.conf.
+Environment read_rccl_configuration(const Tree& tree, const Environment& environment, const std::string& home);
+
+struct VariableFile {
+  Environment variables;
+  Strings unread;  ///< "FILE:LINE: NAME" for each of RCCL's variables whose value cannot be told.
+};
+
+/// A shell script, env-file, Dockerfile, list of Docker flags or Kubernetes `env`; or, by its name, an rccl.conf.
+/// Nothing is run. Branches are not followed: the last assignment wins.
+VariableFile parse_variable_file(std::string_view text, const std::string& name);
+
+}  // namespace ainic

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/process.h"
+#include "selection/settings.h"
+
+namespace ainic {
+
+/// NCCL_ or RCCL_, then capitals, digits and underscores.
+bool is_rccl_variable(std::string_view name);
+
+/// The variable that `name` is a slip for, if RCCL does not read `name` itself. `read_by_builds` adds to the names
+/// that we know.
+std::optional<std::string> meant_variable(const std::string& name, const Strings& read_by_builds);
+
+Setting setting_in(const Environment& variables, std::string_view name);
+
+/// `variables` must outlive the result.
+Settings settings_of(const Environment& variables);
+
+/// `upper`, and whatever else `lower` sets.
+Environment layered(Environment upper, Environment lower);
+
+}  // namespace ainic

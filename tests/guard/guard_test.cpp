@@ -1,0 +1,87 @@
+#include "guard_bed.h"
+
+namespace ainic::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+class Guard : public GuardBed {};
+
+TEST_F(Guard, AFallbackEndsEveryProcessOfTheJobAndSaysWhy) {
+  // One process ignores SIGTERM, and one has left its session and lost its parent.
+  write("job", R"((setsid sleep 600 & echo $! >orphan); trap '' TERM; echo $$ >main
+                  rccl-stand-in Socket 2 sleep 600; echo survived)");
+  const Outcome outcome = bash("ainic run --report report.json -- bash job");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("fallen back to TCP"), HasSubstr("[no-device]"), HasSubstr("No device found")));
+  EXPECT_FALSE(is_running("main"));
+  EXPECT_FALSE(is_running("orphan"));
+  EXPECT_EQ(report()["transport"], "socket");
+  EXPECT_TRUE(fs::is_empty(path("tmp")));
+}
+
+TEST_F(Guard, AJobThatIsOverBeforeItIsCaughtStillFails) {
+  EXPECT_EQ(bash("ainic run -- rccl-stand-in Socket 2 true").status, 1);
+}
+
+TEST_F(Guard, WarnOnlyReportsWhileTheJobGoesOn) {
+  const Outcome outcome = bash(R"(ainic run --warn -- rccl-stand-in Socket 2 \
+                                    sh -c 'until grep -q "fallen back" errors; do sleep 0.05; done; exit 7' 2>errors)");
+  EXPECT_EQ(outcome.status, 7);
+}
+
+TEST_F(Guard, RdmaAndSocketWithinOneNodeAreLeftAlone) {
+  for (const std::string job : {"IB-CAST 2", "Socket 1"}) {
+    const Outcome outcome = bash("ainic run -- rccl-stand-in " + job + " sh -c 'sleep 0.3; echo done'");
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(outcome.out, "done\n");
+  }
+}
+
+TEST_F(Guard, AReaderThatHasStoppedDoesNotHoldUpTheEnd) {
+  const Outcome outcome = bash(R"(NCCL_DEBUG=INFO ainic run -- bash -c '
+      yes "a:1:1 [0] NCCL INFO filler" | head -n 20000 >"${NCCL_DEBUG_FILE%/*}/a.1.log"; sleep 0.3
+      echo $$ >main; exec rccl-stand-in Socket 2 sleep 600' |
+    { until [[ -s main && ! -e /proc/$(cat main) ]]; do sleep 0.05; done; grep -c filler; })");
+  EXPECT_EQ(outcome.out, "20000\n") << outcome;
+}
+
+TEST_F(Guard, TheCheckComesFirstAndTheVariablesAreApplied) {
+  sh("fake-host host --nics 2 --gid-table 8");
+  // This machine has no provider for the made-up host's NICs.
+  const Outcome refused = bash("ainic run --root host -- touch started");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("provider-missing"), HasSubstr("not started")));
+  EXPECT_FALSE(fs::exists(path("started")));
+
+  const std::string show = " -- sh -c 'echo $NCCL_IB_HCA $NCCL_IB_GID_INDEX $NCCL_IB_TC'";
+  EXPECT_EQ(bash("ainic run --root host --warn --traffic-class 104" + show).out, "=ionic_0,ionic_1 1 104\n");
+  EXPECT_EQ(bash("NCCL_IB_GID_INDEX=0 ainic run --root host --no-check" + show).out, "=ionic_0,ionic_1 0\n");
+  EXPECT_EQ(bash("ainic run --root host --no-check --no-env" + show).out, "\n");
+}
+
+TEST_F(Guard, TheNicsCountersProveTrafficWithNoLog) {
+  sh("fake-host host --nics 2 --gid-table 8");
+  write("job", R"(cd host/sys/class/infiniband/ionic_1/ports/1/hw_counters
+                  add() { echo $(($(cat $1) + $2)) >$1; }; add tx_rdma_ucast_bytes 5000000000; add tx_rdma_retx_pkts 3)");
+  const Outcome outcome = bash("ainic run --root host --no-check --report report.json -- bash job");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err,
+              AllOf(testing::ContainsRegex("ionic_1 +5.0 GB +0 B +tx_rdma_retx_pkts 3"), HasSubstr("nic-errors")));
+  EXPECT_EQ(report()["nics"][0]["sent_bytes"], 0);
+  EXPECT_EQ(report()["nics"][1]["sent_bytes"], 5'000'000'000);
+  EXPECT_THAT(bash("ainic run --root host --no-check -- rccl-stand-in IB 2 true").err, HasSubstr("no-traffic"));
+  EXPECT_THAT(bash("LOCAL_RANK=1 ainic run --root host --no-check -- true").err, Not(HasSubstr("ionic")));
+}
+
+TEST_F(Guard, KeptLogsAreForAinicLog) {
+  sh("ainic run --log-dir kept -- rccl-stand-in IB-CAST 2 true");
+  EXPECT_EQ(ainic({"log", "--json", "kept"}).json()["transport"], "rdma");
+}
+
+}  // namespace
+}  // namespace ainic::test

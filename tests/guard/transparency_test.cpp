@@ -1,0 +1,94 @@
+// Whatever a job shows its user without the guard, it must show with it.
+
+#include "guard_bed.h"
+
+namespace ainic::test {
+namespace {
+
+class Transparency : public GuardBed {};
+
+TEST_F(Transparency, StreamsArgumentsAndExitStatus) {
+  const Outcome outcome =
+      bash(R"(ainic run --no-check -- sh -c 'cat; printf "[%s]" "$@"; echo e >&2; echo 5 >&5; exit 42' \
+                                    sh '' --warn -- 'a b' '[x,y]' 5>five)",
+           std::string("in\0put", 6));
+  EXPECT_EQ(outcome.status, 42);
+  EXPECT_EQ(outcome.out, std::string("in\0put[][--warn][--][a b][[x,y]]", 32));
+  EXPECT_EQ(outcome.err, "e\n");
+  EXPECT_EQ(read_file(path("five")), "5\n");
+  EXPECT_EQ(bash("ainic run -- ./absent").status, 127);
+  EXPECT_EQ(bash("ainic run -- ./five").status, 126);
+  const std::string inherited = " sh -c 'ls /proc/self/fd; exec grep -E \"Sig(Blk|Ign)\" /proc/self/status'";
+  EXPECT_EQ(bash("nohup ainic run --" + inherited).out, bash("nohup" + inherited).out);
+}
+
+TEST_F(Transparency, ASignalThatEndsTheJobEndsTheGuard) {
+  EXPECT_EQ(
+      sh(R"(python3 -c 'import subprocess as s; print(s.call(["ainic", "run", "--", "sh", "-c", "kill -USR2 $$"]))')"),
+      "-12\n");
+}
+
+TEST_F(Transparency, EachSignalArrivesOnceWhetherSentToUsOrToAll) {
+  write("test.py", R"(import os, signal, subprocess
+job = """
+import signal
+wanted = {signal.SIGUSR1, signal.SIGINT, signal.SIGTERM, signal.SIGRTMIN}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+while (number := signal.sigwait(wanted)) != signal.SIGTERM:
+    print(int(number), flush=True)
+"""
+guard = subprocess.Popen(["ainic", "run", "--", "python3", "-c", job], stdout=subprocess.PIPE, text=True, start_new_session=True)
+guard.stdout.readline()
+for send, number in (os.kill, signal.SIGUSR1), (os.killpg, signal.SIGRTMIN), (os.kill, signal.SIGINT), (os.kill, signal.SIGRTMIN):
+    send(guard.pid, number)
+    print(int(guard.stdout.readline()) == number, end=" ")
+guard.terminate()
+print(repr(guard.stdout.read()), guard.wait())
+)");
+  EXPECT_EQ(bash("python3 test.py").out, "True True True True '' 0\n");
+}
+
+TEST_F(Transparency, TheJobKeepsTheTerminalAndDoesNotOutliveUs) {
+  EXPECT_THAT(sh(R"(script -qec "ainic run -- sh -c 'test -t 0 -a -t 1 && echo tty >/dev/tty'" /dev/null)"),
+              testing::HasSubstr("tty"));
+  const Outcome outcome = bash(R"(ainic run -- sh -c 'echo $$ >main; exec sleep 600' &
+      until [[ -s main ]]; do sleep 0.02; done; kill -KILL $!
+      while grep -qs '^State:.[^Z]' /proc/$(cat main)/status; do sleep 0.02; done)");
+  EXPECT_EQ(outcome.status, 0);
+}
+
+TEST_F(Transparency, RcclsLinesAtTheLevelAndPlaceThatWereAskedFor) {
+  environment["STAND_IN_PID"] = "5";
+  environment["STAND_IN_FATAL"] = "something";
+  for (const std::string wish :
+       {"", "NCCL_DEBUG=NONE", "NCCL_DEBUG=VERSION", "NCCL_DEBUG=warn", "NCCL_DEBUG=INFO",
+        "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=ALL", "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=COLL",
+        "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=net,env", "NCCL_DEBUG=VERSION NCCL_DEBUG_FILE=files/%h.%p",
+        "NCCL_DEBUG=WARN NCCL_DEBUG_FILE=files/%h.%p", "NCCL_DEBUG=INFO NCCL_DEBUG_FILE=files/all",
+        "NCCL_DEBUG=INFO NCCL_DEBUG_FILE=/dev/stdout"}) {
+    const auto seen = [&](const std::string& guard) {
+      return bash("rm -rf files; mkdir files; " + wish + guard +
+                  " rccl-stand-in IB 2 true; echo; ls files | tr -d 0-9; cat files/*")
+          .out;
+    };
+    EXPECT_EQ(seen(" ainic run --report report.json --"), seen("")) << wish;
+    EXPECT_EQ(report()["groups"][0]["networks"][0], "IB") << wish;
+  }
+}
+
+TEST_F(Transparency, ALevelThatTheJobSetsForItself) {
+  const std::string job = " env STAND_IN_PID=5 NCCL_DEBUG=WARN rccl-stand-in IB 2 true";
+  EXPECT_EQ(bash("ainic run --" + job).out, bash(job).out);
+}
+
+TEST_F(Transparency, RealStartUpLinesStayOutForAUserWhoLeftThemOut) {
+  environment["LOGS"] = source_path("tests/log/nccl-logs");
+  EXPECT_EQ(sh(R"(NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=COLL ainic run --warn -- \
+                    sh -c 'grep -h "NCCL INFO" "$LOGS"/init-only.log "$LOGS"/coll-only.log >"${NCCL_DEBUG_FILE%/*}/a.1.log"' |
+                  grep -v 'NCCL version')"),
+            sh(R"(grep AllReduce "$LOGS"/coll-only.log)"));
+}
+
+}  // namespace
+}  // namespace ainic::test
