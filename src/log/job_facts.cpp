@@ -42,6 +42,12 @@ void LogMemory::count_writer() {
   if (++writers_ > most_writers) refuse_job();
 }
 
+void LogMemory::add_communicator(std::uint32_t ranks, bool spans_nodes) {
+  constexpr std::size_t most_sizes = 4096;
+  const std::lock_guard lock(mutex_);
+  if (sizes_[spans_nodes].size() < most_sizes) sizes_[spans_nodes].insert(ranks);
+}
+
 const Sighting* LogWriter::find(Clue clue) const {
   const auto found = std::ranges::find(sightings, clue, [](const Sighting& sighting) { return sighting.sign->clue; });
   return found == sightings.end() ? nullptr : &*found;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -24,12 +26,17 @@ public:
   LogText quote(std::string_view line);
   /// Throws past the limit.
   void count_writer();
+  void add_communicator(std::uint32_t ranks, bool spans_nodes);
+
+  /// Each `nRanks` that was seen with `nNodes 1`, or with more. Only once nothing is being read.
+  const std::set<std::uint32_t>& communicator_sizes(bool spans_nodes) const { return sizes_[spans_nodes]; }
 
 private:
   LogText insert(std::string_view text, std::size_t limit);
 
   std::mutex mutex_;
   std::unordered_set<std::string> texts_;
+  std::array<std::set<std::uint32_t>, 2> sizes_;
   std::size_t bytes_ = 0, writers_ = 0;
 };
 
@@ -55,7 +62,7 @@ struct LogWriter {
   LogText address = nullptr;     ///< Of its bootstrap interface.
   std::vector<NetworkUse> uses;  ///< The latest choice is last.
   std::vector<Sighting> sightings;
-  std::vector<std::uint32_t> ranks;  ///< In its largest communicator.
+  std::u32string ranks;  ///< In its largest communicator. As a string, the usual one needs no allocation.
   std::uint32_t largest_size = 0, latest_size = 0;
 
   std::string_view host() const { return std::string_view(*process).substr(0, process->rfind(':')); }
@@ -65,7 +72,6 @@ struct LogWriter {
 struct LogFile {
   std::string name;
   std::vector<LogWriter> writers;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> communicators;  ///< Each `nRanks` and `nNodes` seen together.
   std::uint64_t bytes = 0;
   std::string problem;  ///< Why it could not be read to its end.
   bool has_info = false, binary = false;

@@ -45,12 +45,10 @@ std::vector<std::string_view> JobProcess::devices() const {
   return {};
 }
 
-JobProcesses::JobProcesses(const JobFacts& job) {
+JobProcesses::JobProcesses(const JobFacts& job)
+    : local_sizes_(job.memory->communicator_sizes(false)), spanning_sizes_(job.memory->communicator_sizes(true)) {
   std::size_t writers = 0;
-  for (const auto& file : job.files) {
-    writers += file.writers.size();
-    for (const auto& [size, nodes] : file.communicators) (nodes > 1 ? spanning_sizes_ : local_sizes_).insert(size);
-  }
+  for (const auto& file : job.files) writers += file.writers.size();
   processes_.reserve(writers);
   for (const auto& file : job.files) {
     for (const auto& writer : file.writers) {

@@ -11,7 +11,7 @@ namespace ainic {
 namespace {
 
 // What one writer may leave behind. Far more than a real process has to say.
-constexpr std::size_t most_values = 64, most_networks = 8, most_ranks = 256, most_communicator_shapes = 1024;
+constexpr std::size_t most_values = 64, most_networks = 8, most_ranks = 256;
 
 bool qualifies(const Pattern& pattern, std::string_view message) {
   return (pattern.needs.empty() || contains(message, pattern.needs)) &&
@@ -265,13 +265,7 @@ void LogRecorder::read_communicator(const Message& message) {
     writer.ranks.push_back(*rank);
   }
   if (nodes == 0) return;
-  const std::pair shape{*size, nodes};
-  auto& shapes = file_.communicators;
-  // A shape that spans nodes is never dropped for want of room.
-  if ((shapes.size() < most_communicator_shapes || (nodes > 1 && shapes.back().second == 1)) &&
-      std::ranges::count(shapes, shape) == 0) {
-    shapes.push_back(shape);
-  }
+  memory_.add_communicator(*size, nodes > 1);
   if (writer.uses.empty()) return;
   NetworkUse& use = writer.uses.back();
   (nodes > 1 ? use.between_nodes : use.within_node) = true;
