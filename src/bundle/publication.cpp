@@ -23,7 +23,10 @@ Publication look_up_publication(const DeliveredPackage& libionic, const std::str
   }
   const auto published = catalogue.with_libionic(version);
   Publication publication{libionic.bundle()};
-  if (!publication.bundle && !published.empty()) publication.bundle = published[0]->name;
+  // A package may lie in a folder that is named after another bundle.
+  const Bundle* named = catalogue.find(publication.bundle.value_or(""));
+  const bool is_misfiled = named != nullptr && !named->ships_libionic(version);
+  if ((!publication.bundle || is_misfiled) && !published.empty()) publication.bundle = published[0]->name;
   if (is_dated && published.empty()) {
     publication.findings.push_back(
         {"pre-release",

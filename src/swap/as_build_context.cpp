@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "check/check.h"
+#include "image/destination.h"
+#include "image/image_name.h"
 #include "swap/build_context.h"
 #include "swap/swap.h"
 #include "swap/swap_report.h"
@@ -10,22 +12,19 @@ namespace {
 
 /// Docker knows images only by name. Buildah also reads layouts and archives.
 Strings build_command(const SwapRequest& request, const OpenedImage& base, const Payload& payload) {
-  const auto [transport, rest] = cut(request.image, ":");
-  const bool is_in_file = transport == "oci" || transport == "oci-archive" || transport == "docker-archive";
-  std::string name = request.image;
-  if (name.starts_with("docker://")) name = rest.substr(2);
-  if (transport == "docker-daemon" || transport == "containers-storage") name = rest;
-  if (!base.image || fs::exists(request.image)) name = "IMAGE";
-  const auto folder = request.build_context.starts_with('-') ? "./" + request.build_context : request.build_context;
-  std::string tag = "ainic-" + payload.bundle.value_or(payload.version());
-  std::ranges::replace_if(
-      tag,
-      [](char c) {
-        return contains("~+:", {&c, 1});
-      },
-      '-');
-  return {
-      is_in_file ? "buildah" : "docker", "build", "--build-arg", "BASE_IMAGE=" + name, "-t", "swapped:" + tag, folder};
+  const auto name = ImageName::parse(request.image);
+  const bool is_named = !base.short_name.empty();
+  const bool needs_buildah = !is_named && name.transport != ImageTransport::none;
+  std::string image = needs_buildah ? request.image : is_named ? name.place : "IMAGE";
+  if (is_named && contains(image, "#")) image = Reference::parse(image).str();  // From Enroot's spelling.
+  const auto bundle = payload.bundle.value_or(payload.version());
+  return {needs_buildah ? "buildah" : "docker",
+          "build",
+          "--build-arg",
+          "BASE_IMAGE=" + image,
+          "-t",
+          is_named ? ImageName::parse(default_destination(base, bundle)).place : "ainic-swapped",
+          (request.build_context.starts_with('-') ? "./" : "") + request.build_context};
 }
 
 }  // namespace

@@ -39,17 +39,22 @@ OverlayTree without_removal_scripts(const Tree& tree, const DpkgDatabase& dpkg, 
   return result;
 }
 
+/// A Dockerfile has other rules of quoting in each instruction, so it gets no text that would need any.
+const std::string& plain_word(const std::string& text, std::string_view what) {
+  constexpr const char* plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@+~-";
+  if (text.find_first_not_of(plain) == std::string::npos) return text;
+  throw Error(fmt::format("{}, '{}', cannot be written in a Dockerfile", what, text)).hint("swap with -o alone");
+}
+
 /// Empty where the image runs as root.
 std::string user_of(const OpenedImage& base) {
   const auto user = base.image ? text_member(member(base.image->config.json(), "config"), "User") : "";
-  constexpr const char* plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@-";
-  if (user.find_first_not_of(plain) != std::string::npos)
-    throw Error(fmt::format("the image's user, '{}', cannot be written in a Dockerfile", user));
-  return user == "root" || user == "0" ? "" : user;
+  return user == "root" || user == "0" ? "" : plain_word(user, "the image's user");
 }
 
 std::string dockerfile(const Payload& payload, const Strings& commands, const std::string& user) {
-  const auto version = payload.version();
+  const std::string version = plain_word(payload.version(), "libionic's version");
+  const std::string bundle = plain_word(payload.bundle.value_or(""), "the bundle's name");
   return fmt::format(R"(# Written by 'ainic swap --dockerfile'. Installs libionic {version}.
 # BASE_IMAGE has no default, so that leaving it out fails the build.
 ARG BASE_IMAGE
@@ -61,9 +66,8 @@ RUN set -eux; \
 
 {as_user}LABEL ainic.bundle="{bundle}" ainic.libionic="{version}"
 )",
-                     fmt::arg("version", version), fmt::arg("bundle", payload.bundle.value_or("")),
-                     fmt::arg("folder", context_folder), fmt::arg("place", context_in_image),
-                     fmt::arg("commands", join(commands, "; \\\n    ")),
+                     fmt::arg("version", version), fmt::arg("bundle", bundle), fmt::arg("folder", context_folder),
+                     fmt::arg("place", context_in_image), fmt::arg("commands", join(commands, "; \\\n    ")),
                      fmt::arg("as_root", user.empty() ? "" : "\nUSER 0"),
                      fmt::arg("as_user", user.empty() ? "" : "USER " + user + "\n"));
 }
@@ -78,11 +82,12 @@ public:
     for (const auto& package : before_.packages()) {
       const auto name = package.get("Package");
       if (!is_bundle_package(name) || !before_.is_native(package)) continue;
+      plain_word(name, "the name of a package in the image");
       if (after_.find(name) == nullptr) {
         purge.push_back(name);
         purge_package(installed, name);
       } else if (is_held(package)) {
-        commands.push_back(fmt::format("echo {} install | dpkg --set-selections", shell_quote(name)));
+        commands.push_back(fmt::format("echo {} install | dpkg --set-selections", name));
       }
     }
     if (purge.size() > 3) commands.push_back(shell_command(purge));

@@ -97,6 +97,9 @@ TEST_F(Build, AContextHasNoDefaultsAndAssertsItsVersions) {
   EXPECT_EQ(sh("ls -A context; grep -c force-depends context/Dockerfile || true"),
             "Dockerfile\nainic-swap\nnotes\n0\n");
   EXPECT_THAT(fail_with(2, "swap oci:base:latest --dockerfile out --from context/notes"), HasSubstr("neither"));
+  sh(R"(umoci config --image base:latest --config.user $'me\nRUN true')");
+  EXPECT_THAT(fail_with(2, "swap oci:base:latest --dockerfile out --bundle " + a56.name),
+              HasSubstr("the image's user"));
 }
 
 TEST_F(Build, OneRunLineBuildsToOurLayer) {

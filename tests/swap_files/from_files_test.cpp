@@ -125,6 +125,13 @@ TEST_F(FromFiles, AnArchiveThatIsNamedForTheHostIsOpenedWhenNothingElseHasLibion
   EXPECT_EQ(version_from("bundle.tar"), a56.libionic);
 }
 
+TEST_F(FromFiles, ABundleIsNamedByItsFolderUnlessItsVersionSaysOtherwise) {
+  sh("make-packages ainic_bundle_1.200.0-a-1 54.0-184; cp -r ainic_bundle_* ainic_bundle_1.117.5-a-77");
+
+  EXPECT_EQ(swap_from("ainic_bundle_1.200.0-a-1").json()["bundle"], "1.200.0-a-1");
+  EXPECT_EQ(swap_from("ainic_bundle_1.117.5-a-77").json()["bundle"], a56.name);
+}
+
 TEST_F(FromFiles, WrongPackagesAreNamed) {
   sh(R"(make-packages one 54.0-184 --common 1; make-packages two 54.0-192-1; make-packages rebuilt 54.0-184 --abi 4
         make-packages arm 54.0-184 --edit 'sed -i "s/^Architecture: .*/Architecture: s390x/" */DEBIAN/control'
