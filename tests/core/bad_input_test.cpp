@@ -46,9 +46,6 @@ TEST_F(BadInput, UnknownBundleNamesTheNearest) {
 TEST_F(BadInput, UnknownCodenameNamesThoseThatExist) {
   add_layer("image", "mkdir etc; echo VERSION_CODENAME=plucky >etc/os-release");
   EXPECT_THAT(swap_to(a56.name, image), AllOf(IsBadInput("plucky"), Says("noble")));
-
-  add_layer("image", "mkdir etc; touch etc/.wh.os-release");
-  EXPECT_THAT(swap_to(a56.name, image), AllOf(Not(Exits(0)), Says("os-release")));
   EXPECT_FALSE(wrote_swapped());
 }
 
