@@ -39,6 +39,7 @@ Report mirror_bundles(const Repository& repository, const MirrorRequest& request
     throw Error(request.folder + " is the repository itself").hint("name another folder with --mirror");
   const auto suites = suites_to_save(repository, request);
   std::vector<PackageIndex> indexes;
+  indexes.reserve(suites.size());
   for (const auto& suite : suites) indexes.push_back(read_verified_index(repository, suite, request.keyring));
 
   // Distributions share the files of a bundle's pool.

@@ -84,18 +84,17 @@ Report swap_as_layer(const SwapRequest& request, const HostFacts& host) {
     check_destination(*destination, *base.image, request.overwrite);
   }
   const auto digest = destination->digest_of(swapped).str();
-  const Report report =
-      swap_report({.done = "wrote " + name,
-                   .before = before,
-                   .after = after,
-                   .payload = payload,
-                   .findings = layer.findings,
-                   .rows = {{"new layer", human_size(swapped.layers.back().size)}, {"digest", digest}},
-                   .data = {{"image", name},
-                            {"digest", digest},
-                            {"base_digest", base.image->manifest.descriptor.digest.str()},
-                            {"layer", swapped.layers.back().json()}}},
-                  host);
+  Report report = swap_report({.done = "wrote " + name,
+                               .before = before,
+                               .after = after,
+                               .payload = payload,
+                               .findings = layer.findings,
+                               .rows = {{"new layer", human_size(swapped.layers.back().size)}, {"digest", digest}},
+                               .data = {{"image", name},
+                                        {"digest", digest},
+                                        {"base_digest", base.image->manifest.descriptor.digest.str()},
+                                        {"layer", swapped.layers.back().json()}}},
+                              host);
   destination->write(swapped);
   return report;
 }

@@ -40,7 +40,7 @@ public:
   std::string provide(const Image& base) const {
     if (succeeds({"tag", base.config.descriptor.digest.hex(), base_name_})) return base_name_;
     if (auto reference = base.store->repository_of(base.config.descriptor)) {
-      const auto name =
+      auto name =
           fmt::format("{}/{}@{}", reference->registry, reference->repository, base.manifest.descriptor.digest.str());
       // Docker makes this exception by itself.
       const bool is_plain = !is_docker() && Url("http://" + reference->registry).is_loopback();

@@ -94,7 +94,7 @@ void add_path(FinishingScript& script, const TreePath& path, const Tree& base, c
         script.text += fmt::format("touch -c {}\n", name);
       return;
     }
-    if (before && !overrules_dpkg && !contains(*after, {"", 1})) {
+    if (before && !overrules_dpkg && after->find('\0') == std::string::npos) {
       script.text += fmt::format("expect {0} {1}\n{{\n{2}    true\n}} >edited\ninstall {3} edited {0}\n", name,
                                  md5_hex(*before), commands_to_print(name, *before, *after), attributes);
       return;

@@ -21,13 +21,13 @@ Report swap_in_place(const SwapRequest& request, const HostFacts& host) {
   const ImageFacts before = facts_of(base);
   const Payload payload = source.obtain(*base.tree, before);
   const Plan plan = plan_swap(*base.tree, base.environment, payload);
-  const Report report = swap_report({.done = "changed " + request.image,
-                                     .before = before,
-                                     .after = read_image_facts(plan.changes, base.environment),
-                                     .payload = payload,
-                                     .findings = plan.findings,
-                                     .data = {{"image", request.image}, {"digest", nullptr}}},
-                                    host);
+  Report report = swap_report({.done = "changed " + request.image,
+                               .before = before,
+                               .after = read_image_facts(plan.changes, base.environment),
+                               .payload = payload,
+                               .findings = plan.findings,
+                               .data = {{"image", request.image}, {"digest", nullptr}}},
+                              host);
   apply_changes(root, plan.changes);
   try {
     assert_swapped(facts_of(base), payload);
