@@ -1,8 +1,8 @@
 #!/bin/bash
 # Times inspect of a docker-archive beside crane, and of squashfs files beside unsquashfs. Needs root.
-# The files are in the page cache; ainic's own cache is empty unless a title says otherwise.
+# The files are in the page cache; ainic's own cache is empty.
 #   IMAGE_MB   the image's unpacked size (3200), made as in images.sh
-#   NAMES      files added for the last squashfs (300000)
+#   NAMES      files added to the small image for the last squashfs (300000)
 #   RUNS       of each command on the archive (3)
 set -euo pipefail
 bench=$(cd "$(dirname "$0")" && pwd)
@@ -19,12 +19,10 @@ trap 'cd /; rm -rf "$work"' EXIT
 cd "$work"
 export XDG_CACHE_HOME=$work/cache HOME=$work TMPDIR=$work
 
-save() { skopeo --insecure-policy copy --quiet "oci:$1:latest" "docker-archive:$2"; }
-
-# usage: squash FILE [OPTION...] <TAR; with no options as Enroot does, but at LZO's quickest level
+# usage: squash FILE [OPTION...]; packs the folder "root", with no options as Enroot does, but at LZO's quickest level
 squash() {
     (($# > 1)) || set -- "$1" -comp lzo -Xalgorithm lzo1x_1 -noD
-    mksquashfs - "$1" -tar -quiet -no-progress -all-root "${@:2}"
+    mksquashfs root "$1" -quiet -no-progress -all-root "${@:2}"
 }
 
 # usage: race_squashfs FILE
@@ -40,22 +38,24 @@ race_squashfs() {
 
 echo "making an image of $IMAGE_MB MB" >&2
 make_image
-save image large.tar
-save "$installed" small.tar
+skopeo --insecure-policy copy --quiet oci:image:latest docker-archive:large.tar
 sync
 
-race "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache' \
+# crane copies its input to a temporary file, and leaves that behind.
+race "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache crane*' \
     'ainic inspect' 'ainic inspect docker-archive:large.tar' \
     "crane export, up to dpkg's status" 'crane export - - <large.tar | tar -xO --occurrence var/lib/dpkg/status' \
     'crane export, whole' 'crane export - - <large.tar' \
     'cat' 'cat large.tar'
 
-crane export - - <small.tar | squash small.sqsh
-crane export - - <small.tar | squash small-gzip.sqsh -comp gzip
-crane export - - <large.tar | squash large.sqsh
-rm large.tar
-many-files opt/many "$NAMES" 100 | add_layer image
-save image many.tar
-crane export - - <many.tar | squash many.sqsh
+rm -r large.tar image crane*
+umoci raw unpack --image "$installed:latest" root
+squash small.sqsh
+squash small-gzip.sqsh -comp gzip
+for layer in {0..7}; do tar -C /usr -c --verbatim-files-from -T "$work/list.$layer" --transform "s,^,opt/$layer/," | tar -C root -x; done
+squash large.sqsh -comp lzo -Xalgorithm lzo1x_1 -noD -no-duplicates
+rm -r root/opt
+many-files opt/many "$NAMES" 0 | tar -C root -x
+squash many.sqsh
 sync
 for file in small.sqsh small-gzip.sqsh large.sqsh many.sqsh; do race_squashfs $file; done

@@ -51,8 +51,8 @@ private:
     if (index >= super.fragment_count) throw volume_->damaged("a file ends in a fragment that does not exist");
     const Place place = volume_->table_record(super.fragment_table, index, sizeof(FragmentRecord));
     const auto record = MetadataReader(*volume_, place, super.fragment_table).read<FragmentRecord>();
-    const std::string fragment = volume_->data_block(record.position, record.size_word);
-    return fragment.substr(std::min<std::size_t>(file_.fragment_offset, fragment.size()), size);
+    const auto fragment = volume_->fragment(record.position, record.size_word);
+    return fragment->substr(std::min<std::size_t>(file_.fragment_offset, fragment->size()), size);
   }
 
   std::shared_ptr<const Volume> volume_;

@@ -10,7 +10,7 @@
 namespace ainic::squashfs {
 namespace {
 
-constexpr std::size_t metadata_header_size = 2, most_cached_blocks = 4096;
+constexpr std::size_t metadata_header_size = 2, most_cached_blocks = 4096, most_cached_fragments = 16;
 constexpr unsigned raw_metadata_flag = 0x8000;
 
 template <typename Integer>
@@ -78,6 +78,14 @@ std::string Volume::data_block(std::uint64_t position, std::uint32_t size_word) 
   std::string bytes;
   append_block(stored, false, super_.block_size, bytes);
   return bytes;
+}
+
+std::shared_ptr<const std::string> Volume::fragment(std::uint64_t position, std::uint32_t size_word) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto cached = fragments_.find(position); cached != fragments_.end()) return cached->second;
+  auto bytes = std::make_shared<std::string>(data_block(position, size_word));
+  if (fragments_.size() == most_cached_fragments) fragments_.clear();
+  return fragments_[position] = std::move(bytes);
 }
 
 std::size_t Volume::stored_metadata_size(std::string_view stored) const {

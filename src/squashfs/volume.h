@@ -51,6 +51,9 @@ public:
   std::string data_block(std::uint64_t position, std::uint32_t size_word) const;
   static std::uint32_t stored_data_size(std::uint32_t size_word) { return size_word & ~raw_data_flag; }
 
+  /// The same, for a block that small files share: neighbours are mostly read together.
+  std::shared_ptr<const std::string> fragment(std::uint64_t position, std::uint32_t size_word) const;
+
   struct MetadataBlock {
     std::string bytes;
     std::uint64_t next = 0;
@@ -76,6 +79,7 @@ private:
   Compressor compressor_;
   mutable std::mutex mutex_;
   mutable std::map<std::uint64_t, std::shared_ptr<const MetadataBlock>> metadata_;
+  mutable std::map<std::uint64_t, std::shared_ptr<const std::string>> fragments_;
 };
 
 /// Reads records, which may straddle metadata blocks, from a table that ends at `table_end`.
