@@ -9,8 +9,8 @@ protected:
   /// The last limit counts, and tests may run where memlock cannot be raised.
   Outcome podman(const std::string& node, const std::string& flags, const std::string& root,
                  const std::string& command = "ibv_devices") const {
-    return on(node, fmt::format("podman run --rm {} --ulimit memlock=65536:65536 --rootfs \"$PWD\"/{}:O {}", trim(flags),
-                                root, command));
+    return on(node, fmt::format("podman run --rm {} --ulimit memlock=65536:65536 --rootfs \"$PWD\"/{}:O {}",
+                                trim(flags), root, command));
   }
 
   void use_apptainer() { environment["PATH"] += ":" + value_of("conda-env apptainer") + "/bin"; }
@@ -30,12 +30,15 @@ TEST_F(Runtimes, PodmanTakesTheFlagsForItAndForDocker) {
 
 TEST_F(Runtimes, WithNoHostTheFlagsAndTheLauncherChooseOnTheNode) {
   const auto root = debian_root("root", no_bundle, "rm -r etc/libibverbs.d"), old = old_node();
-  const Json report = injected({"./root", "--format", "podman", "--stage", R"(a b'c"d,e$(touch ran))"});
+  // The container's user has to read the stage, whatever the umask of the one who made it.
+  const auto stage = shell_quote(R"(a b'c"d,e$(touch ran))");
+  const Json report =
+      parse_json(sh("umask 077; ainic inject ./root --format podman --json --stage " + stage), "the report");
   const auto launch = shell_quote(report["stage"].get<std::string>() + "/launch");
 
   EXPECT_THAT(podman(old, report["output"], root).out, works_with(a63.libionic));
   const auto launched = launch + " podman run --rm --user 1234 --rootfs $PWD/root:O ";
-  EXPECT_THAT(on(new_node(), "umask 077; " + launched + "ibv_devices").out, works_with(a77.libionic));
+  EXPECT_THAT(on(new_node(), launched + "ibv_devices").out, works_with(a77.libionic));
   EXPECT_THAT(on(make_node("cpu", "--nics 0"), launched + "sh -c 'echo $0' run").out, EndsWith("injected\nrun\n"));
   EXPECT_FALSE(fs::exists(path("ran")));
   sh("shellcheck " + launch);
@@ -43,17 +46,19 @@ TEST_F(Runtimes, WithNoHostTheFlagsAndTheLauncherChooseOnTheNode) {
 
 TEST_F(Runtimes, CheckInsideTheContainerSeesOneCopy) {
   // The whole root, since ainic needs more libraries than the small one has.
-  sh(fmt::format("mkdir -p copy; cp -a {}/. root; cp -L root$LIB/libionic.so.1 root/usr/local/lib/libionic.so; "
-                 "echo LD_LIBRARY_PATH=/usr/local/lib >environment", shared_root(a77)));
+  sh(
+      fmt::format("mkdir -p copy; cp -a {}/. root; cp -L root$LIB/libionic.so.1 root/usr/local/lib/libionic.so; "
+                  "echo LD_LIBRARY_PATH=/usr/local/lib >environment",
+                  shared_root(a77)));
   const auto old = old_node();
   const Json report = injected({"./root", "--format", "podman", "--root", old});
   ASSERT_EQ(report["mounts"].size(), 2U);
 
-  const Outcome outcome = podman(
-      old,
-      fmt::format("{} --env-file environment -v $LIB:/host:ro -v $(command -v ainic):/ainic:ro",
-                  trim(report["output"].get<std::string>())),
-      "root", "/lib64/ld-linux-x86-64.so.2 --library-path /host /ainic inspect / --json");
+  const Outcome outcome =
+      podman(old,
+             fmt::format("{} --env-file environment -v $LIB:/host:ro -v $(command -v ainic):/ainic:ro",
+                         trim(report["output"].get<std::string>())),
+             "root", "/lib64/ld-linux-x86-64.so.2 --library-path /host /ainic inspect / --json");
 
   EXPECT_EQ(outcome.json()["provider"]["abi_min"], 4) << outcome;
   EXPECT_THAT(outcome.finding_ids(), Not(Contains("provider-shadowed")));
@@ -118,7 +123,8 @@ protected:
     }
     const Json& init = pod["initContainers"][0];
     Outcome outcome = podman(node, flags_of(init), "root", shell_command(init["command"].get<Strings>()));
-    return outcome.status != 0 ? outcome : podman(node, "--device /dev/infiniband " + flags_of(pod["containers"][0]), "root");
+    return outcome.status != 0 ? outcome
+                               : podman(node, "--device /dev/infiniband " + flags_of(pod["containers"][0]), "root");
   }
 
   std::string flags_of(const Json& container) const {
