@@ -140,7 +140,7 @@ private:
     if (!listing.findings.empty()) throw Error(listing.findings[0].evidence.at(0));
     auto& bundles = listing.catalogue.bundles;
     // A node that no bundle is made for falls back on the first of its ABI: let that be one known from the field.
-    std::ranges::stable_partition(bundles, [](const Bundle& bundle) { return bundle.abi.has_value(); });
+    std::stable_partition(bundles.begin(), bundles.end(), [](const Bundle& bundle) { return bundle.abi.has_value(); });
     Strings names;
     std::vector<int> served;
     for (const auto& bundle : bundles) {

@@ -87,7 +87,7 @@ void purge_libionic(OverlayTree& tree, Strings& removed) {
 TreePath install_loose(OverlayTree& tree, const Deb::File& library, const std::string& soname, Strings& removed) {
   removed = forget_other_bundles(tree);
   purge_libionic(tree, removed);
-  const TreePath provider = locate(tree, Loader(tree, {}).default_directories().at(0) / library.path.name());
+  TreePath provider = locate(tree, Loader(tree, {}).default_directories().at(0) / library.path.name());
   tree.put(provider, library.entry, library.content);
   tree.put_symlink(provider.parent() / soname, std::string(provider.name()));
   tree.put_symlink(provider.parent() / "libionic.so", soname);
