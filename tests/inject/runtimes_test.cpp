@@ -47,7 +47,7 @@ TEST_F(Runtimes, WithNoHostTheFlagsAndTheLauncherChooseOnTheNode) {
 TEST_F(Runtimes, CheckInsideTheContainerSeesOneCopy) {
   // The whole root, since ainic needs more libraries than the small one has.
   sh(
-      fmt::format("mkdir -p copy; cp -a {}/. root; cp -L root$LIB/libionic.so.1 root/usr/local/lib/libionic.so; "
+      fmt::format("cp -a {}/. root; cp -L root$LIB/libionic.so.1 root/usr/local/lib/libionic.so; "
                   "echo LD_LIBRARY_PATH=/usr/local/lib >environment",
                   shared_root(a77)));
   const auto old = old_node();
