@@ -103,8 +103,10 @@ Strings hosts_on_line(std::string_view line) {
   Strings hosts;
   const auto patterns = patterns_in(line);
   for (std::size_t i = 0; i < patterns.size(); ++i) {
-    // The hosts end where the settings begin, as "slots=8" or "slots = 8".
-    if (contains(patterns[i], "=") || (i + 1 < patterns.size() && patterns[i + 1].starts_with('='))) break;
+    // A setting is "slots=8", or "slots = 8".
+    if (contains(patterns[i], "=") || (i > 0 && patterns[i - 1].ends_with('=')) ||
+        (i + 1 < patterns.size() && patterns[i + 1].starts_with('=')))
+      continue;
     const auto [pattern, slots] = cut(patterns[i], ":");
     for (auto& host : expand_pattern(parse_integer<unsigned>(slots) ? pattern : patterns[i])) {
       const auto [user, name] = cut(host, "@");
@@ -171,6 +173,7 @@ Strings parse_host_file(std::string_view text) {
   const auto all_lines = lines(text);
   for (std::size_t i = 0; i < all_lines.size(); ++i) {
     try {
+      if (contains(trim(all_lines[i]), "\r")) throw Error("its lines end with a carriage return alone");
       for (auto& host : hosts_on_line(all_lines[i])) {
         if (seen.insert(to_lower(host.substr(host.find('@') + 1))).second) hosts.push_back(std::move(host));
       }

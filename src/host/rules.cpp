@@ -78,7 +78,9 @@ const DeviceRule device_rules[] = {
     {"pcie-degraded", Severity::warning, "the PCIe link runs below what the card can do on {}",
      [](const HostDevice& device) -> Evidence {
        const auto& link = device.pcie;
-       if (!link || (link->speed >= link->max_speed && link->width >= link->max_width)) return {};
+       if (!link || link->speed == 0 || link->width == 0 ||
+           (link->speed >= link->max_speed && link->width >= link->max_width))
+         return {};
        return fmt::format("{} GT/s x{}, of {} GT/s x{}", link->speed, link->width, link->max_speed, link->max_width);
      },
      [](const HostDevice& device) {
@@ -155,7 +157,7 @@ class Remarks {
 public:
   void add(const HostDevice& device, std::string remark) {
     auto known = std::ranges::find(entries_, remark, &Entry::first);
-    if (known == entries_.end()) known = entries_.insert(known, {std::move(remark), {}});
+    if (known == entries_.end()) known = entries_.emplace(known, std::move(remark), Entry::second_type());
     known->second.emplace_back(device.name);
   }
 

@@ -49,8 +49,9 @@ TEST_F(HostList, RefusesWhatIsMalformedOrHuge) {
 
 TEST_F(HostList, ReadsFilesAsPeopleTypeThem) {
   EXPECT_THAT(parse_host_file("\xEF\xBB\xBF# rack 1\r\n[gpus]\r\ngpu[1-2] slots=8 max_slots=8\r\n\r\n  GPU1\r\n"
-                              "gpu3:8\t# mended\r\nops@gpu4, gpu5 slots = 4\r\ngpu4\r\n192.0.2.7"),
+                              "gpu3:8\t# mended\r\nops@gpu4 slots=8, gpu5 slots = 4\r\ngpu4\r\n192.0.2.7"),
               testing::ElementsAre("gpu1", "gpu2", "gpu3", "ops@gpu4", "gpu5", "192.0.2.7"));
+  EXPECT_THROW(parse_host_file("gpu1 # old\rgpu2\r"), Error);
 }
 
 TEST_F(HostList, ABadFileIsNamedWithItsLineAndNothingIsRun) {
