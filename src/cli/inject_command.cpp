@@ -32,7 +32,12 @@ void add_inject_command(CommandLine& command_line) {
   command.option("--resource", request.resource, "For kubernetes: the device plugin's resource (amd.com/nic)")
       .value_name("NAME[=N]");
   host.add_to(command);
-  command.produces([&] { return inject(request, host.load(HostDepth::quick)); });
+  command.produces([&] {
+    // The host's own libionic is the best evidence of its bundle, and only a full reading has it.
+    const bool is_given =
+        request.payload.from_host || !request.payload.bundle.empty() || !request.payload.files.empty();
+    return inject(request, host.load(is_given ? HostDepth::quick : HostDepth::full));
+  });
 }
 
 }  // namespace ainic
