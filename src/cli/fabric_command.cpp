@@ -44,14 +44,26 @@ void add_task_options(Command& command, fabric::Request& request) {
   add_engine_option(command, request.engine).needs(image);
 }
 
-fabric::Facts gather_facts(const FabricOptions& options) {
+Report run_fabric(const FabricOptions& options, bool strict) {
   if (options.job.port < 0 || options.job.port > 65535) throw Error("--port has to be 1 to 65535");
-  if (const auto cluster = options.cluster.cluster())
-    return fabric::launch(*cluster, options.request, options.job.port);
-  auto facts = run_task(job_from(current_environment(), options.job, fabric::host_name()), options.request);
+  const auto cluster = options.cluster.cluster();
+  const auto job = cluster ? fabric::Job() : job_from(current_environment(), options.job, fabric::host_name());
+  std::optional<AtomicFile> page;  // Now, so that a wrong path does not cost a whole run.
+  if (!options.html.empty() && (cluster || job.is_first())) page.emplace(options.html);
+
+  const auto facts =
+      cluster ? fabric::launch(*cluster, options.request, options.job.port) : run_task(job, options.request);
   // The first task's output and status are the job's. A launcher would end it early if another task failed.
   if (!facts) std::exit(0);
-  return std::move(*facts);
+
+  const fabric::Judgement judgement(*facts, options.request.plan.slow_below);
+  Report report = report_of(judgement);
+  report.strict = strict;
+  if (page) {
+    page->write(page_of(judgement, report));
+    page->commit();
+  }
+  return report;
 }
 
 /// What the command starts on nodes and in images.
@@ -102,14 +114,7 @@ void add_fabric_command(CommandLine& command_line) {
     rendezvous.excludes(launcher);
     rank.excludes(launcher);
   }
-  command.judges([&] {
-    const fabric::Facts facts = gather_facts(options);
-    const fabric::Judgement judgement(facts, options.request.plan.slow_below);
-    Report report = report_of(judgement);
-    report.strict = command.strict();
-    if (!options.html.empty()) write_file(options.html, page_of(judgement, report));
-    return report;
-  });
+  command.judges([&] { return run_fabric(options, command.strict()); });
   add_fabric_parts(command_line);
 }
 

@@ -119,20 +119,22 @@ Strings guilty_labels(const Judgement& judgement) {
   return labels;
 }
 
-std::string headline_of(const Judgement& judgement, Verdict verdict, const Strings& guilty) {
-  const Facts& facts = judgement.facts;
-  const std::string scope =
-      fmt::format("{} on {}", count_of(facts.rail_count(), "rail"), count_of(facts.nodes.size(), "node"));
-  if (verdict == Verdict::pass) {
-    return fmt::format("RDMA writes arrive intact over {}, at about {}", scope, gbps_text(judgement.reference_gbps));
+std::string headline_of(const Judgement& judgement, const Report& report, const Strings& guilty) {
+  const std::string nodes = count_of(judgement.facts.nodes.size(), "node");
+  const std::string scope = fmt::format("{} on {}", count_of(judgement.facts.rail_count(), "rail"), nodes);
+  if (!guilty.empty()) {
+    return fmt::format("no traffic gets through {} ({})",
+                       guilty.size() <= 3 ? join(guilty, ", ") : count_of(guilty.size(), "NIC"), scope);
   }
-  if (verdict == Verdict::unknown)
-    return fmt::format("not all of {} could be tried", count_of(facts.nodes.size(), "node"));
-  if (guilty.empty())
-    return fmt::format("RDMA does not work everywhere among {}", count_of(facts.nodes.size(), "node"));
-  const bool can_name = guilty.size() <= 3;
-  return fmt::format("{} {} no traffic, of {}", can_name ? join(guilty, ", ") : count_of(guilty.size(), "NIC"),
-                     guilty.size() == 1 ? "carries" : "carry", scope);
+  if (const auto error = std::ranges::find(report.findings, Severity::error, &Finding::severity);
+      error != report.findings.end()) {
+    return fmt::format("{} ({})", cut(error->message, ";").first, scope);
+  }
+  if (report.verdict() == Verdict::unknown) return "it cannot be told whether RDMA works on all of " + nodes;
+  const auto slow =
+      std::ranges::count_if(judgement.standings, [](Standing standing) { return standing >= Standing::slow_in_doubt; });
+  return fmt::format("RDMA writes arrive intact over {}, at about {}{}", scope, gbps_text(judgement.reference_gbps),
+                     slow == 0 ? "" : ", but slowly through " + count_of(slow, "NIC"));
 }
 
 }  // namespace
@@ -178,11 +180,13 @@ Report report_of(const Judgement& judgement) {
   Report report{.findings = findings_of(judgement)};
   const Strings guilty = guilty_labels(judgement);
   const std::string exclude = fold_host_list(nodes_to_exclude(judgement));
-  report.headline = headline_of(judgement, report.verdict(), guilty);
+  report.headline = headline_of(judgement, report, guilty);
   if (!judgement.paths.empty()) {
     report.body = render_table(rail_table(judgement)) + "\n" + render_table(pair_table(judgement, most_pairs_in_text));
   }
-  if (!exclude.empty()) report.body += fmt::format("\nTo avoid them: sbatch --exclude={}\n", shell_quote(exclude));
+  if (!exclude.empty())
+    report.body +=
+        fmt::format("{}To avoid them: sbatch --exclude={}\n", report.body.empty() ? "" : "\n", shell_quote(exclude));
   report.data = {{"guilty", guilty},
                  {"exclude", exclude},
                  {"rounds", judgement.facts.rounds},

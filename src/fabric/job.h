@@ -15,6 +15,8 @@ struct Job {
 
   Ticket ticket;         ///< Only its port where there is a `ticket_file`, and that may be 0 for any.
   fs::path ticket_file;  ///< Where the first task posts the ticket, unless all were given it.
+
+  bool is_first() const { return own_seat == seats.at(0); }
 };
 
 /// What the user said, all of it optional under srun and Open MPI.

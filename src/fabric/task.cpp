@@ -144,7 +144,7 @@ std::optional<Facts> run_task(const Job& job, const Request& request) {
   request.validate(job.seats.size());
   std::signal(SIGPIPE, SIG_IGN);
   const auto deadline = Clock::now() + std::chrono::seconds(request.wait_seconds);
-  if (job.own_seat == job.seats.at(0)) return lead(job, request, deadline);
+  if (job.is_first()) return lead(job, request, deadline);
 
   const auto ticket = [&] { return job.ticket_file.empty() ? job.ticket : PostedTicket::read(job.ticket_file); };
   try {

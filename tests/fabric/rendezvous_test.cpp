@@ -128,6 +128,7 @@ TEST_F(FabricCommand, BadCallsAreRefusedWithTheirCause) {
       {"ainic fabric --rank 0 --tasks 2 --rendezvous ./ --size 1001", "multiple of 8"},
       {"ainic fabric --rank 0 --tasks 2 --rendezvous ./ --seconds nan", "--seconds is nan"},
       {"ainic fabric --rank 0 --tasks 999 --rendezvous ./ --all-pairs", "up to 256 nodes"},
+      {"ainic fabric --rank 0 --tasks 2 --rendezvous ./ --html absent/page.html", "absent/page.html"},
       {"ainic fabric --rank 1 --tasks 2 --rendezvous ./ --wait 1", "cannot join the job's first task"},
       {"AINIC_SSH=false ainic fabric --ssh one", "needs 2 to"}};
   for (const auto& [call, cause] : calls) {

@@ -43,10 +43,11 @@ protected:
     EXPECT_EQ(devices.at(3).at("gpu_memory"), "peer memory");
   }
 
-  void expect_ssh_to_go_on_without_its_first_node() const {
+  void expect_ssh_to_bear_a_dead_node_and_a_rail_only_fabric() const {
     const Outcome outcome = kept("ssh");
     ASSERT_EQ(outcome.status, 3) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("127.0.0.10: ssh: connect"));
+    EXPECT_THAT(outcome.finding_ids("note"), ElementsAre("rail-only"));
     const Json rails = outcome.json().at("rails");
     ASSERT_EQ(rails.size(), 2U);
     for (const auto& rail : rails) {
@@ -79,7 +80,7 @@ TEST_F(SoftRoce, ProbeAndFabricOnRealVerbs) {
                                  source_path("tests/fabric/soft-roce-suite"), build_path("")}));
   expect_a_sound_probe();
   expect_the_probe_to_tell_faults_apart();
-  expect_ssh_to_go_on_without_its_first_node();
+  expect_ssh_to_bear_a_dead_node_and_a_rail_only_fabric();
   expect_lost_data_and_a_crash_to_be_named();
   expect_the_cut_rail_to_be_named();
 }

@@ -117,13 +117,11 @@ TEST_F(Probe, AnImageIsNotStartedUnasked) {
 TEST_F(Probe, RealPodmanRunsItInAnImageThatLacksOurLibraries) {
   use_private_podman();
   environment["NCCL_IB_HCA"] = "a'b $(touch injected)";
-  for (const auto& image : {shared_image(a77), shared_root(a77)}) {
-    const Outcome outcome =
-        execute({"unshare", "--net", "ainic", "check", image, "--json", "--engine=podman", "--device", "it's; absent"});
-    ASSERT_THAT(outcome.finding_ids("error"), ElementsAre("none-listed")) << outcome;
-    EXPECT_EQ(probes(outcome)[0]["name"], "it's; absent");
-    EXPECT_THAT(probes(outcome)[0]["library"].get<std::string>(), HasSubstr("libibverbs.so.1"));
-  }
+  const Outcome outcome = execute({"unshare", "--net", "ainic", "check", shared_image(a77), "--json", "--engine=podman",
+                                   "--device", "it's; absent"});
+  ASSERT_THAT(outcome.finding_ids("error"), ElementsAre("none-listed")) << outcome;
+  EXPECT_EQ(probes(outcome)[0]["name"], "it's; absent");
+  EXPECT_THAT(probes(outcome)[0]["library"].get<std::string>(), HasSubstr("libibverbs.so.1"));
   EXPECT_EQ(sh("podman ps --all --quiet"), "");
 }
 
@@ -132,6 +130,23 @@ TEST_F(Probe, RealPodmanUsesTheLibibverbsOfTheImage) {
   make_image("bare", no_bundle, "rm $LIB/libibverbs.so.1*");
   const Outcome outcome = execute({"unshare", "--net", "ainic", "check", root_of("bare"), "--json", "--device=rxe0"});
   EXPECT_THAT(finding(outcome, "probe-failed"), HasSubstr("cannot load libibverbs")) << outcome;
+}
+
+TEST_F(Probe, RealPodmanCarriesTheAgentsOfAFabricRun) {
+  use_private_podman();
+  environment["IMAGE"] = shared_root(a77);
+  const Outcome outcome = execute({"unshare", "--net", "sh", "-c", R"(ip link set lo up
+      task() { ainic fabric --json --tasks 2 --rank "$1" --rendezvous ./ --image "$IMAGE" --device "absent$1"; }
+      task 1 & task 0; wait)"});
+  EXPECT_THAT(finding(outcome, "nic-unusable"), HasSubstr("libibverbs lists no device absent1")) << outcome;
+}
+
+TEST_F(Probe, RealApptainerRunsItWithoutPrivileges) {
+  environment["PATH"] += ":" + value_of("conda-env apptainer") + "/bin";
+  const Outcome outcome = execute({"unshare", "--map-root-user", "--net", "ainic", "check", shared_root(a77), "--json",
+                                   "--engine=apptainer", "--device=absent0"});
+  ASSERT_THAT(outcome.finding_ids("error"), ElementsAre("none-listed")) << outcome;
+  EXPECT_EQ(outcome.json().at("probe").at("engine"), "apptainer");
 }
 
 TEST_F(Probe, TheDockerStandInGetsTheDevicesAndTheVeryImageThatWasRead) {
