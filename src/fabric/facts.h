@@ -28,7 +28,7 @@ struct Nic {
 struct Trial {
   std::size_t from = 0, to = 0;
 
-  auto operator<=>(const Trial&) const = default;
+  bool operator<(const Trial& other) const { return std::pair(from, to) < std::pair(other.from, other.to); }
 };
 
 /// Trials that run at the same time. No NIC is in two of them.

@@ -77,7 +77,8 @@ Strings run_in_podman(const EngineJob& job) {
 Strings run_in_apptainer(const EngineJob& job) {
   const bool is_native =
       job.image.kind == Kind::folder || job.image.kind == Kind::squashfs || job.image.kind == Kind::sif;
-  return {"exec",
+  return {"--nocolor",
+          "exec",
           "--cleanenv",
           "--no-home",
           "--no-mount=cwd",

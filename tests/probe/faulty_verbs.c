@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define REAL(function) ((__typeof__(&function))dlsym(dlopen("libibverbs.so.1", RTLD_NOW), #function))
+#define REAL(function) ((__typeof__(&(function)))dlsym(dlopen("libibverbs.so.1", RTLD_NOW), #function))
 
 static int has_fault(const struct ibv_device* device, const char* fault) {
   char entry[128];
