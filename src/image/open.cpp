@@ -16,7 +16,10 @@
 namespace ainic {
 namespace {
 
-OpenedImage with_layers(Image image) { return {.environment = image.environment(), .image = std::move(image)}; }
+OpenedImage with_layers(Image image) {
+  Environment environment = image.environment();
+  return {.environment = std::move(environment), .image = std::move(image)};
+}
 
 /// Enroot writes /etc/rc into every image, also into one that was made from Apptainer's.
 std::optional<std::string> launcher_of(const Tree& tree) {

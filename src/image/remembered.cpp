@@ -68,7 +68,7 @@ std::optional<Image> recall(const fs::path& path, const std::string& platform, c
 
 }  // namespace
 
-Image remembered_image(const std::string& key, const std::string& platform, std::function<Image()> read) {
+Image remembered_image(const std::string& key, const std::string& platform, const std::function<Image()>& read) {
   if (auto image = recall(record_path(key, platform), platform, read)) return std::move(*image);
   Image image = read();
   std::vector<Document> documents{image.config, image.manifest};

@@ -10,7 +10,7 @@ namespace ainic {
 /// For a source that gives up an image's config only along with all of its layers: a daemon or a compressed archive.
 /// `key` has to change whenever the image does. With its documents and its layers' indexes in the cache, `read` is
 /// called only if the bytes of a layer are wanted.
-Image remembered_image(const std::string& key, const std::string& platform, std::function<Image()> read);
+Image remembered_image(const std::string& key, const std::string& platform, const std::function<Image()>& read);
 
 void remember_image(const std::string& key, const std::string& platform,
                     const std::vector<Document>& documents_top_last);

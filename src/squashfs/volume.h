@@ -32,7 +32,7 @@ struct Place {
   std::uint64_t block = 0;
   std::size_t offset = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 sees a 0 in it.
 };
 
 /// The blocks of a squashfs 4.0 file system. Nothing outside it is ever read. Safe to use from several threads.
