@@ -33,7 +33,7 @@ struct NodeTraits {
   std::string gpu_direct;  ///< "yes", "no" or "partly".
   bool ainic_path = false;
 
-  auto operator<=>(const NodeTraits&) const = default;
+  auto operator<=>(const NodeTraits&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct AlikeNodes {

@@ -102,12 +102,12 @@ void LogScanner::hold(std::string_view part_of_line) {
 void LogScanner::scan(std::string_view text, std::size_t from, std::size_t to) {
   if (text.empty()) return;
   const PatternIndex& index = pattern_index();
+  const std::size_t lasting_anchors = log_anchors(true).size();
   follow_table(text, line_);
   const std::uint32_t newlines = (file_.has_info ? index.after_info : index.all).find(text, hits_);
   for (const auto& hit : hits_) {
-    if (hit.offset < from || hit.offset >= to) continue;
+    if (hit.offset < from || hit.offset >= to || (file_.has_info && hit.anchor >= lasting_anchors)) continue;
     for (const auto& candidate : index.by_anchor[hit.anchor]) {
-      if (candidate.sign->clue == Clue::info_line && file_.has_info) break;
       const auto at = candidate.start(text, hit.offset);
       if (!at) continue;
       const std::size_t length = candidate.pattern->text.size();
