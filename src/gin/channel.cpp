@@ -14,6 +14,8 @@ Channel::Channel(std::unique_ptr<Link> link, int peer, std::uint32_t message_lim
       scratch_(scratch),
       link_(std::move(link)),
       failed_(failed) {
+  next_ = chain_.data();
+  run_limit_ = &chain_[longest_chain];
   for (auto& entry : chain_) {
     entry.work.next = &entry == &chain_.back() ? nullptr : &(&entry + 1)->work;
     entry.work.sg_list = &entry.piece;
@@ -49,12 +51,17 @@ void Channel::transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, s
     remote.address += message_limit_;
   }
   stage(opcode, local, remote, size, 0);
-  if (size > small_bytes) hold_until_ = 0;
+  if (size <= small_bytes) return;
+  hold_until_ = 0;
+  large_bytes_held_ += size;
+  if (large_bytes_held_ >= heaviest_chain) run_limit_ = next_;
 }
 
 Result Channel::submit() noexcept {
   if (add_.address != 0) stage_add();
   Entry* const end = std::exchange(next_, chain_.data());
+  run_limit_ = &chain_[longest_chain];
+  large_bytes_held_ = 0;
   if (failure_ != Result::success) [[unlikely]]
     return failure_;
   posted_ = issued_;

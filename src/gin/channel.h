@@ -85,7 +85,7 @@ public:
     Request* taken = *request = free_;
     free_ = taken->next_free;
     taken->sequence = ++issued_;
-    const bool hold = more ? next_ < &chain_[longest_chain] : issued_ < hold_until_;
+    const bool hold = more ? next_ < run_limit_ : issued_ < hold_until_;
     return hold ? Result::success : submit_run();
   }
 
@@ -106,6 +106,8 @@ private:
   static constexpr std::uint64_t small_bytes = 4096;  ///< Above this the wire is the limit, not the doorbell.
   static constexpr std::uint64_t most_held = 8;       ///< Each costs the host one more test in every pass.
   static constexpr int longest_chain = 64;
+  static constexpr std::uint64_t heaviest_chain = 256
+                                                  << 10;  ///< In bytes: none of a chain is done before all of it is.
   static constexpr std::uint64_t never = ~0ULL;
 
   struct Entry {
@@ -146,7 +148,9 @@ private:
   Result fail(Result result) noexcept;
 
   Request* free_ = nullptr;
-  Entry* next_ = chain_.data();
+  Entry* next_ = nullptr;
+  Entry* run_limit_ = nullptr;  ///< A flagged run is held until the chain reaches this.
+  std::uint64_t large_bytes_held_ = 0;
   std::uint64_t issued_ = 0;
   std::uint64_t completed_ = 0;
   std::uint64_t hold_until_ = 0;      ///< Operations numbered below this are held.

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <mutex>
 #include <thread>
@@ -114,6 +115,17 @@ TEST(GinData, StreamsShareDoorbellsCompletionsAndAdds) {
       x.await_signal(0, 320);
     });
   }
+}
+
+TEST(GinData, ARunOfLargePutsIsNotHeldToItsEnd) {
+  on_communicator(15, [](Communicator& communicator) {
+    const Exchange x(communicator, 65536);
+    auto& counts = thread_counts() = {};
+    std::array<void*, 5> requests{};
+    for (auto& request : requests) request = x.issue(put_between(x.source, x.target, 65536), x.world.next(), true);
+    EXPECT_EQ(counts.work_requests, 4U);
+    for (void* request : requests) EXPECT_EQ(communicator.wait(request), Result::success);
+  });
 }
 
 TEST(GinData, ARunThatIsNeverEndedStillGoes) {
