@@ -109,8 +109,8 @@ private:
     }
   }
 
-  void add(MeasurementKey key, Samples kind, double value) {
-    into_.keys.try_emplace(std::move(key), std::move(kind)).first->second.values.push_back(value);
+  void add(MeasurementKey key, const Samples& kind, double value) {
+    into_.keys.try_emplace(std::move(key), kind).first->second.values.push_back(value);
     found_any_ = true;
   }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/text.h"
@@ -15,7 +16,7 @@ struct MeasurementKey {
   std::string group;  ///< All that tells it apart, except the size.
   std::uint64_t bytes = 0;
 
-  auto operator<=>(const MeasurementKey&) const = default;
+  bool operator<(const MeasurementKey& other) const { return std::tie(group, bytes) < std::tie(other.group, other.bytes); }
 };
 
 struct Samples {
