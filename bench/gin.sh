@@ -1,8 +1,8 @@
 #!/bin/bash
-# usage: gin.sh [null] [soft-roce] [nic]
+# usage: gin.sh [null] [soft-roce] [soft-roce-latency] [nic]
 # Measures the GIN plugin beside two baselines, perftest and UCX, on these beds. By default: null, and then nic inside a
-# Slurm allocation or with AINIC_GIN_LAUNCHER set, and otherwise soft-roce. The rows, which `ainic regress` reads, go to
-# AINIC_GIN_RESULTS, by default build/gin-results.txt.
+# Slurm allocation or with AINIC_GIN_LAUNCHER set, and otherwise both of Soft-RoCE. The rows, which `ainic regress`
+# reads, go to AINIC_GIN_RESULTS, by default build/gin-results.txt.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${AINIC_BUILD:-$root/build}
@@ -10,6 +10,12 @@ bench=$build/gin-beds/gin_bench
 results=$(realpath -m "${AINIC_GIN_RESULTS:-$build/gin-results.txt}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+
+# usage: in_vm CLOCK SCRIPT, in which "$@" starts the benchmark's two ranks
+in_vm() {
+    (cd "$work" && "$root/tools/rdma-vm" --devices 2 --clock "$1" --timeout 1200 -- \
+        bash -ec "$2" bash "$root/tests/gin/beds/soft-roce" mpirun -np 2 --bind-to core:overload-allowed "$bench")
+}
 
 measure() {
     case $1 in
@@ -19,20 +25,21 @@ measure() {
                 --callgrind-out-file="$work/profile" "$bench" null "$work/profile"
             ;;
         soft-roce)
-            cat >"$work/job" <<'END'
-set -e
-"$1" mpirun -np 2 "$2" link soft-roce 0.3 3
-for link in eth0 eth1; do tc qdisc add dev $link root netem delay 1ms limit 10000; done
-"$1" mpirun -np 2 "$2" delayed soft-roce+2ms 0.2 3
-END
-            (cd "$work" && "$root/tools/rdma-vm" --devices 2 --timeout 900 -- bash job "$root/tests/gin/beds/soft-roce" "$bench")
+            # On the instruction clock a rate does not depend on what else the machine is doing.
+            in_vm instructions "\"\$@\" rates soft-roce 1 0.1
+                for link in eth0 eth1; do tc qdisc add dev \$link root netem delay 1ms limit 10000; done
+                \"\$@\" delayed soft-roce+2ms 1 0.1"
             ;;
-        nic) "$root/tools/on-two-nodes" "$bench" link nic 1 5 ;;
+        soft-roce-latency) in_vm real "\"\$@\" latency soft-roce 5 0" ;;
+        nic) for part in rates latency; do "$root/tools/on-two-nodes" "$bench" "$part" nic 5 1; done ;;
         *) echo "gin.sh: there is no bed $1" >&2 && exit 2 ;;
     esac
 }
 
-(($#)) || if [[ ${SLURM_JOB_ID-}${AINIC_GIN_LAUNCHER-} ]]; then set -- null nic; else set -- null soft-roce; fi
+if (($# == 0)); then
+    set -- null soft-roce soft-roce-latency
+    [[ -z ${SLURM_JOB_ID-}${AINIC_GIN_LAUNCHER-} ]] || set -- null nic
+fi
 for bed; do measure "$bed"; done >"$work/results"
 mv "$work/results" "$results"
 "$bench" summary "$results"

@@ -61,14 +61,12 @@ int main(int argc, char** argv) try {
   install_spy();
   if (argc == 3 && arguments[1] == "null") {
     count_instructions(arguments[2]);
-  } else if (argc == 5 && (arguments[1] == "link" || arguments[1] == "delayed")) {
-    measure_link(MpiWorld(),
-                 {arguments[2], std::stod(arguments[3]), std::stoi(arguments[4]), arguments[1] == "delayed"});
+  } else if (argc == 5 && (arguments[1] == "rates" || arguments[1] == "delayed" || arguments[1] == "latency")) {
+    measure_link(MpiWorld(), {arguments[1], arguments[2], std::stoi(arguments[3]), std::stod(arguments[4])});
   } else if (argc == 3 && arguments[1] == "summary") {
     fmt::print("{}", summarise(ainic::read_file(arguments[2])));
   } else {
-    throw std::runtime_error(
-        "give: null PROFILE | link BED SECONDS ROUNDS | delayed BED SECONDS ROUNDS | summary FILE");
+    throw std::runtime_error("give: null PROFILE | (rates | delayed | latency) BED ROUNDS SECONDS | summary FILE");
   }
 } catch (const std::exception& error) {
   fmt::print(stderr, "gin_bench: {}\n", error.what());

@@ -45,17 +45,18 @@ void print_counts(const std::string& bed, const char* subject, const Workload& w
 void count_instructions(const std::string& profile);
 
 struct LinkOptions {
+  std::string part;  ///< rates; delayed, which is the rates of signals and gets alone; or latency.
   std::string bed;
-  double seconds = 1;  ///< For each measurement.
-  int rounds = 3;
-  bool delayed = false;  ///< Only the signals and gets, whose rate the delay decides.
+  int rounds = 1;
+  double seconds = 1;  ///< For each rate.
 };
 
 /// As one of two ranks.
 void measure_link(const World& world, const LinkOptions& options);
 
 /// Runs perftest and UCX between the two ranks, for about as long as `rate` and `large_rate` operations a second allow.
-void measure_tools(const Communicator& communicator, const LinkOptions& options, double rate, double large_rate);
+void measure_tool_rates(const Communicator& communicator, const LinkOptions& options, double rate, double large_rate);
+void measure_tool_latency(const Communicator& communicator, const LinkOptions& options);
 
 /// The medians side by side.
 std::string summarise(std::string_view results);

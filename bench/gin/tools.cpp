@@ -25,7 +25,7 @@ ProcessResult run_between(const World& world, Strings command) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   host = world.all_gather(host)[1];
-  const Invocation common{.time_limit = std::chrono::seconds(60)};
+  const Invocation common{.time_limit = std::chrono::seconds(30)};
   const auto run = [&] {
     auto invocation = common;
     invocation.arguments = command;
@@ -58,54 +58,63 @@ std::optional<double> figure_in(std::string_view output, std::size_t column) {
   return figure;
 }
 
+void measure_tool(const World& world, const std::string& bed, const Tool& tool) {
+  // On Soft-RoCE perftest now and then hangs, or prints a rate of zero.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto result = run_between(world, tool.command);
+    const double figure = result.status == 0 ? figure_in(result.out, tool.column).value_or(0) : 0;
+    if (world.rank == 0 && figure > 0) print_row(bed, tool.subject, tool.workload, figure * tool.scale, tool.metric);
+    if (world.all_gather(figure)[0] > 0) return;
+    if (world.rank != 0) continue;
+    fmt::print(stderr, "no figure from {} (status {}):\n{}{}", shell_command(tool.command), result.status, result.out,
+               result.err);
+  }
+}
+
+/// On the plugin's device, GID and traffic class, inlining as much as it does.
+Strings perftest(const char* program, const abi::Properties& nic, std::size_t bytes, Strings more) {
+  const verbs::Context context(verbs::find_device(nic.name));
+  const auto gid = verbs::choose_port(context, nic.port, verbs::GidPreference::from(process_setting)).gid;
+  const auto traffic_class = verbs::QueuePairOptions::from(process_setting).traffic_class;
+  more.insert(more.begin(),
+              {program, "-d", nic.name, "-i", std::to_string(nic.port), "-x", std::to_string(gid.gid_index), "-F",
+               fmt::format("--tclass={}", traffic_class), "-I", "32", "-s", std::to_string(bytes)});
+  return more;
+}
+
 }  // namespace
 
-void measure_tools(const Communicator& communicator, const LinkOptions& options, double rate, double large_rate) {
-  const auto& world = communicator.world;
-  const std::string device = communicator.properties.name, port = std::to_string(communicator.properties.port);
-  const verbs::Context context(verbs::find_device(device));
-  const auto gid =
-      verbs::choose_port(context, communicator.properties.port, verbs::GidPreference::from(process_setting)).gid;
-  const auto traffic_class = std::to_string(verbs::QueuePairOptions::from(process_setting).traffic_class);
-
-  const auto count = [&](double per_second) {
-    return std::to_string(std::max(8L, std::lround(per_second * options.seconds / 32)) * 32);
-  };
-  const auto perftest = [&](const char* program, std::size_t bytes, Strings more) {
-    more.insert(more.begin(), {program, "-d", device, "-i", port, "-x", std::to_string(gid.gid_index), "-F",
-                               "--tclass=" + traffic_class, "-s", std::to_string(bytes)});
-    return more;
-  };
-  const auto in_lists = [&](std::size_t bytes, double per_second) {
-    return perftest("ib_write_bw", bytes,
-                    {"-N", "-t", "256", "-l", "32", "-Q", "32", "-I", "32", "-n", count(per_second)});
-  };
-  const auto ucx = [&](std::size_t bytes, const char* layout, double per_second) {
-    return Strings{
-        "ucx_perftest",        "-t", "put_bw",          "-x", "rc_verbs", "-d", device + ":" + port, "-D", layout, "-s",
-        std::to_string(bytes), "-n", count(per_second), "-w", "32",       "-f"};
-  };
-  const Tool tools[]{
-      {"perftest", {"put", small_bytes, Loop::batch}, in_lists(small_bytes, rate), 4, 1e6, "ops/s"},
-      {"perftest", {"put", large_bytes, Loop::batch}, in_lists(large_bytes, large_rate), 4, 1e6, "ops/s"},
-      {"perftest",
-       {"put", small_bytes, Loop::single},
-       perftest("ib_write_lat", small_bytes, {"-I", "32", "-n", "1000"}),
-       4,
-       1,
-       "us"},
-      {"ucx", {"put", small_bytes, Loop::single}, ucx(small_bytes, "short", rate), 7, 1, "ops/s"},
-      {"ucx", {"put", large_bytes, Loop::single}, ucx(large_bytes, "zcopy", large_rate), 7, 1, "ops/s"},
-  };
-  for (const auto& tool : tools) {
-    const auto result = run_between(world, tool.command);
-    if (world.rank != 0) continue;
-    if (const auto figure = figure_in(result.out, tool.column); result.status == 0 && figure > 0) {
-      print_row(options.bed, tool.subject, tool.workload, *figure * tool.scale, tool.metric);
-    } else {
-      fmt::print(stderr, "no figure from {}:\n{}{}", shell_command(tool.command), result.out, result.err);
-    }
+void measure_tool_rates(const Communicator& communicator, const LinkOptions& options, double rate, double large_rate) {
+  const auto& nic = communicator.properties;
+  for (const auto bytes : {small_bytes, large_bytes}) {
+    const bool small = bytes == small_bytes;
+    const auto count =
+        std::to_string(32 * std::max(8L, std::lround((small ? rate : large_rate) * options.seconds / 32)));
+    const auto in_lists = perftest("ib_write_bw", nic, bytes, {"-N", "-t", "256", "-l", "32", "-Q", "32", "-n", count});
+    const Strings ucx{"ucx_perftest",
+                      "-t",
+                      "put_bw",
+                      "-x",
+                      "rc_verbs",
+                      "-d",
+                      fmt::format("{}:{}", nic.name, nic.port),
+                      "-D",
+                      small ? "short" : "zcopy",
+                      "-s",
+                      std::to_string(bytes),
+                      "-n",
+                      count,
+                      "-w",
+                      "32",
+                      "-f"};
+    measure_tool(communicator.world, options.bed, {"perftest", {"put", bytes, Loop::batch}, in_lists, 4, 1e6, "ops/s"});
+    measure_tool(communicator.world, options.bed, {"ucx", {"put", bytes, Loop::single}, ucx, 7, 1, "ops/s"});
   }
+}
+
+void measure_tool_latency(const Communicator& communicator, const LinkOptions& options) {
+  const auto command = perftest("ib_write_lat", communicator.properties, small_bytes, {"-n", "2000"});
+  measure_tool(communicator.world, options.bed, {"perftest", {"put", small_bytes, Loop::single}, command, 4, 1, "us"});
 }
 
 }  // namespace ainic::bench

@@ -40,7 +40,13 @@ MpiWorld::MpiWorld() {
   MPI_Comm_rank(node, &local_rank);
   MPI_Comm_free(&node);
   exchange = [](const void* mine, void* all, std::size_t bytes) {
-    MPI_Allgather(mine, static_cast<int>(bytes), MPI_BYTE, all, static_cast<int>(bytes), MPI_BYTE, MPI_COMM_WORLD);
+    MPI_Request request;
+    const int size = static_cast<int>(bytes);
+    MPI_Iallgather(mine, size, MPI_BYTE, all, size, MPI_BYTE, MPI_COMM_WORLD, &request);
+    // A blocking call would spin, on a processor that a software NIC needs.
+    for (int done = 0, tries = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done; ++tries) {
+      if (tries > 16) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
   };
 }
 
