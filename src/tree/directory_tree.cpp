@@ -16,6 +16,9 @@ namespace {
 
 const char* name_under_root(const TreePath& path) { return path.is_root() ? "." : path.str().c_str() + 1; }
 
+/// After a failed call. What we may not read of the running system is not there for the loader or libibverbs either.
+bool is_closed_to_jobs(const DirectoryTree& tree) { return errno == EACCES && tree.is_running_system(); }
+
 /// Calls `visit` with each entry but "." and "..". False when the folder cannot be opened.
 template <typename Visit>
 bool read_directory(const Fd& root, const TreePath& directory, const Visit& visit) {
@@ -39,7 +42,7 @@ DirectoryTree::DirectoryTree(const fs::path& root) : fd_(::open(root.c_str(), O_
 std::optional<Entry> DirectoryTree::find(const TreePath& path) const {
   struct stat status {};
   if (::fstatat(fd_.get(), name_under_root(path), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG) return std::nullopt;
+    if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG || is_closed_to_jobs(*this)) return std::nullopt;
     throw os_error("cannot look at " + outside_name(path));
   }
   Entry entry{.name = std::string(path.name()),
@@ -69,13 +72,14 @@ std::vector<Entry> DirectoryTree::list(const TreePath& directory) const {
   const bool listed = read_directory(fd_, directory, [&](std::string_view name, int /*type*/) {
     if (auto entry = find(directory / name)) entries.push_back(std::move(*entry));
   });
-  if (!listed) throw os_error("cannot list " + outside_name(directory));
+  if (!listed && !is_closed_to_jobs(*this)) throw os_error("cannot list " + outside_name(directory));
   std::ranges::sort(entries, {}, &Entry::name);
   return entries;
 }
 
 SourcePtr DirectoryTree::open(const TreePath& file) const {
   Fd fd(::openat(fd_.get(), name_under_root(file), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (!fd && is_closed_to_jobs(*this)) return string_source({});
   if (!fd) throw os_error("cannot open " + outside_name(file));
   return fd_source(std::move(fd), outside_name(file));
 }
