@@ -43,3 +43,11 @@ function(ainic_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${name} TIMEOUT 900)
 endfunction()
+
+# Lets a module #include a file of the project, under the name `header`, as a string literal.
+function(ainic_embed module file header)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+  file(CONFIGURE OUTPUT ${header} CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  target_include_directories(ainic_${module} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -91,7 +91,8 @@ Strings Repository::bundle_names() const {
 
 Strings Repository::codenames(const std::string& bundle) const {
   if (auto listed = subfolders(bundle + "/dists/")) return *listed;
-  if (!url_ || subfolders(bundle + "/")) return {};
+  const auto own_folders = subfolders(bundle + "/");
+  if (!url_ || (own_folders && std::ranges::count(*own_folders, "dists") == 0)) return {};
   Strings found;
   for (const char* usual : {"bookworm", "bullseye", "buster", "focal", "jammy", "noble", "resolute", "trixie"}) {
     if (fetch(fmt::format("{}/dists/{}/Release", bundle, usual), 16'000'000)) found.emplace_back(usual);

@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "check/image_rules.h"
-#include "check/pair_rules.h"
+#include "check/image_judge.h"
 #include "check/remedy.h"
 #include "host/rules.h"
 #include "inspect/image_report.h"
-#include "rccl/lint.h"
 
 namespace ainic {
 namespace {
@@ -31,22 +27,6 @@ Finding quick_look(const ImageFacts& image) {
   return finding;
 }
 
-Finding environment_unknown(const OpenedImage& image) {
-  const bool moves_libraries = std::ranges::any_of(image.uncertain_variables, [](const std::string& name) {
-    return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "RDMAV_DRIVERS" || name == "IBV_DRIVERS";
-  });
-  Strings places = image.undecided_lines;
-  places.resize(std::min<std::size_t>(places.size(), 10));
-  return {"environment-unknown",
-          moves_libraries ? Severity::warning : Severity::note,
-          moves_libraries
-              ? "where libraries are looked for depends on lines of the image that take effect only at launch"
-              : "the image's environment was read without the lines whose effect is known only at launch",
-          std::move(places),
-          "ainic check  # inside the container",
-          moves_libraries};
-}
-
 std::string host_summary(const HostFacts& host) {
   const auto devices = selected_devices(host);
   Strings parts{count_of(devices.size(), "AINIC")};
@@ -58,28 +38,13 @@ std::string host_summary(const HostFacts& host) {
 
 }  // namespace
 
-ImageFacts facts_of(const OpenedImage& image) try {
-  ImageFacts facts = read_image_facts(*image.tree, image.environment, image.unread_layers > 0);
-  facts.name = image.name;
-  return facts;
-} catch (const Error& error) {
-  throw error.within("cannot read " + image.name);
-}
-
-Findings judge_all(const ImageFacts& image, const HostFacts& host, const Catalogue& catalogue,
-                   const std::string& remedy) {
-  Findings findings = judge_pair(image, host, catalogue, remedy);
-  append(findings, judge_image(image, remedy));
-  append(findings, judge_host(host));
-  return findings;
-}
-
 Report check(const CheckRequest& request, const HostFacts& whole_host) {
   const bool is_own_system = request.image.empty();
   const HostFacts host = host_to_probe(whole_host, request.live);
   if (names_no_ainic(request.live, host)) return check_other_devices(request.image, request.open, request.live);
   const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
-  const ImageFacts image = facts_of(opened);
+  const ImageJudge judge(opened, is_own_system);
+  const ImageFacts& image = judge.facts();
   const std::string remedy = remedy_for(opened, image, host, request.remedy_arguments);
 
   Report report;
@@ -88,14 +53,12 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   if (is_login_node) {
     Strings arguments = request.remedy_arguments;
     arguments.insert(arguments.end(), {"--host", "host.json"});
-    report.findings = judge_image(image, remedy_for(opened, image, {}, arguments));
+    report.findings = judge.on({}, remedy_for(opened, image, {}, arguments));
     report.findings.push_back(no_host_to_judge(request.image));
   } else {
-    report.findings = judge_all(image, host, Catalogue::known(), remedy);
+    report.findings = judge.on(host, remedy);
+    append(report.findings, judge_host(host));
   }
-  if (!opened.undecided_lines.empty()) report.findings.push_back(environment_unknown(opened));
-  append(report.findings,
-         judge_rccl(RcclInstallation(image, *opened.tree, is_own_system), host, current_environment(), remedy));
   if (request.open.quick) report.findings.push_back(quick_look(image));
   const LiveAnswer live = check_live(opened, is_own_system, host, request.live, remedy);
   append(report.findings, live.findings);

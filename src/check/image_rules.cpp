@@ -63,6 +63,12 @@ void judge_provider(const ImageFacts& image, const Provider& provider, const std
          remedy});
   }
   if (!provider.loads() || !image.unverified.empty()) return;
+  if (!image.rival_libibverbs.empty()) {
+    findings.push_back({"libibverbs-rival", Severity::warning,
+                        "a job may open another libibverbs, which would not load this provider", image.rival_libibverbs,
+                        "remove that copy from the image, or run the job under 'ainic run' to see which is used",
+                        true});
+  }
   Strings evidence{"libibverbs opens " + describe_route(provider.library)};
   for (const auto& stray : stray_libionics(image, provider.library.file))
     evidence.push_back("also opened: " + describe_route(stray));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "check/image_rules.h"
 #include "check/remedy.h"
 #include "inspect/image_report.h"

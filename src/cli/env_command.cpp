@@ -1,5 +1,5 @@
 #include "base/progress.h"
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "check/remedy.h"
 #include "cli/advice_options.h"
 #include "cli/answer.h"

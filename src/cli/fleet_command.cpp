@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/url.h"
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "check/remedy.h"
 #include "cli/cluster_options.h"
 #include "cli/commands.h"
@@ -29,7 +29,7 @@ void judge_image_option(const FleetOptions& options, const OpenedImage& image, A
     choice.insert(choice.end(), options.swap_options.begin(), options.swap_options.end());
     return remedy_for(image, choice);
   };
-  judge_image_on_fleet(facts_of(image), Catalogue::known(), swap_command, assessment);
+  judge_image_on_fleet(ImageJudge(image), swap_command, assessment);
 }
 
 Report run_fleet(const FleetOptions& options, bool strict) {

@@ -6,8 +6,6 @@
 #include <map>
 
 #include "check/host_bundle.h"
-#include "check/image_rules.h"
-#include "check/pair_rules.h"
 #include "fleet/host_list.h"
 
 namespace ainic {
@@ -47,8 +45,9 @@ bool has_finding(const Fleet& fleet, std::string_view id) {
 
 }  // namespace
 
-void judge_image_on_fleet(const ImageFacts& image, const Catalogue& catalogue, const SwapCommand& swap_command,
-                          Assessment& assessment) {
+void judge_image_on_fleet(const ImageJudge& judge, const SwapCommand& swap_command, Assessment& assessment) {
+  const ImageFacts& image = judge.facts();
+  const Catalogue& catalogue = judge.catalogue();
   Fleet& fleet = assessment.fleet;
   Census census;
   for (auto& group : fleet.groups) {
@@ -56,8 +55,7 @@ void judge_image_on_fleet(const ImageFacts& image, const Catalogue& catalogue, c
     const auto own = bundles_of_host(group.sample, catalogue);
     const std::string remedy =
         swap_command(own.empty() ? Strings{"--node", group.nodes[0].name} : Strings{"--bundle", own[0].name});
-    append(group.findings, judge_pair(image, group.sample, catalogue, remedy));
-    append(group.findings, judge_image(image, remedy));
+    append(group.findings, judge.on(group.sample, remedy));
 
     const std::set<int> abis = abis_of(group.sample);
     census.with_ainics += group.nodes.size();

@@ -2,9 +2,8 @@
 
 #include <functional>
 
-#include "bundle/catalogue.h"
+#include "check/image_judge.h"
 #include "fleet/assessment.h"
-#include "inspect/image_facts.h"
 
 namespace ainic {
 
@@ -12,7 +11,6 @@ namespace ainic {
 using SwapCommand = std::function<std::string(const Strings& options)>;
 
 /// Adds to each group what is wrong between it and the image, and finds the bundle that serves the most nodes.
-void judge_image_on_fleet(const ImageFacts& image, const Catalogue& catalogue, const SwapCommand& swap_command,
-                          Assessment& assessment);
+void judge_image_on_fleet(const ImageJudge& judge, const SwapCommand& swap_command, Assessment& assessment);
 
 }  // namespace ainic

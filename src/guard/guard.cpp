@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "check/check.h"
+#include "check/image_judge.h"
 #include "guard/job.h"
 #include "guard/launchers.h"
 #include "guard/log_watch.h"

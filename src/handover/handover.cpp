@@ -3,10 +3,10 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include "check/image_judge.h"
 #include "check/remedy.h"
 #include "handover/redact.h"
 #include "host/host_report.h"
-#include "host/rules.h"
 #include "inspect/image_report.h"
 #include "log/log_report.h"
 #include "log/read_logs.h"
@@ -40,8 +40,9 @@ Report write_handover(const HandoverRequest& request, const HostFacts& host) {
   Report report{.findings = of_host.findings};
   if (!request.check.image.empty()) {
     const OpenedImage opened = open_image(request.check.image, request.check.open);
-    const ImageFacts image = facts_of(opened);
-    report.findings = judge_all(image, host, Catalogue::known(), remedy_for(opened, request.check.remedy_arguments));
+    const ImageJudge judge(opened);
+    const ImageFacts& image = judge.facts();
+    append(report.findings, judge.on(host, remedy_for(opened, image, host, request.check.remedy_arguments)));
     details += section("Image " + image.name, image_summary(image) + "\n\n" + image_details(image));
     details += section("The image's environment", fabric_settings(image.environment));
     for (const auto& [name, value] : image.environment) secrets[name + " of the image"] = value;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "image/image_name.h"
 #include "inject/remembering_tree.h"
 #include "inject/stage.h"

@@ -55,11 +55,6 @@ std::vector<TreePath> libraries_in_usual_places(const Loader& loader, const Envi
   return {libraries.begin(), libraries.end()};
 }
 
-std::optional<FoundLibrary> libionic_for(const Loader& loader, const Requester& requester) {
-  const auto unversioned = loader.find("libionic.so", requester);
-  return unversioned ? unversioned : loader.find("libionic.so.1", requester);
-}
-
 void read_libraries(const Loader& loader, ImageFacts& facts) {
   const Tree& tree = loader.tree();
   auto libraries = tree.fabric_libraries();
@@ -89,8 +84,25 @@ void read_libraries(const Loader& loader, ImageFacts& facts) {
                           .literals = std::move(outline.literals),
                           .linkage = outline.linkage.value_or(Linkage()),
                           .on_loader_path = default_rccl && default_rccl->file.is_same_file(*file),
-                          .libionic = libionic_for(loader, {path, outline.linkage.value_or(Linkage())})});
+                          .libionic = open_like_rccl(loader, "libionic", {path, outline.linkage.value_or(Linkage())})});
   }
+}
+
+/// A program linked to libibverbs, and an RCCL with search paths of its own, can each come to another libibverbs.
+Strings find_rival_libibverbs(const Loader& loader, const DpkgDatabase& dpkg, const ImageFacts& facts) {
+  if (facts.provider() == nullptr || !facts.verbs.libibverbs) return {};
+  std::vector<std::optional<FoundLibrary>> routes{loader.find("libibverbs.so.1")};
+  for (const auto& rccl : facts.rccl) routes.push_back(open_like_rccl(loader, "libibverbs", {rccl.path, rccl.linkage}));
+  Strings rivals;
+  for (const auto& route : routes) {
+    if (!route || route->file.is_same_file(facts.verbs.libibverbs->library.file)) continue;
+    const ProviderSearch search = find_provider(loader, dpkg, facts.environment, route);
+    const Provider* own = search.provider();
+    const bool agrees =
+        own != nullptr && own->loads() && own->library.file.is_same_file(facts.provider()->library.file);
+    if (!agrees && std::ranges::count(rivals, route->file.path.str()) == 0) rivals.push_back(route->file.path.str());
+  }
+  return rivals;
 }
 
 /// With the lower layers unread, libibverbs itself is usually out of sight: take the provider from its usual place.
@@ -154,8 +166,9 @@ ImageFacts read_image_facts(const Tree& tree, Environment environment, bool part
     if (!facts.codename) facts.unverified.emplace_back("the distribution");
   } else {
     facts.verbs = find_provider(loader, dpkg, facts.environment);
-    facts.libionic_by_name = libionic_for(loader, {});
+    facts.libionic_by_name = open_like_rccl(loader, "libionic");
     read_libraries(loader, facts);
+    facts.rival_libibverbs = find_rival_libibverbs(loader, dpkg, facts);
   }
   if (const Provider* provider = facts.provider()) facts.bundle = bundle_by_receipt(loader, *provider);
   if (!facts.bundle) facts.bundle = identify_bundle(facts);

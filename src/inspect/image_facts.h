@@ -32,6 +32,7 @@ struct ImageFacts {
 
   ProviderSearch verbs;
   std::optional<FoundLibrary> libionic_by_name;  ///< As `RcclLibrary::libionic`, for a caller with no paths of its own.
+  Strings rival_libibverbs;                      ///< Others that a job may open, and that would not load this provider.
   std::vector<RcclLibrary> rccl;
   Strings plugins;       ///< The paths of the other librccl-*.so files, and links to them.
   Strings other_copies;  ///< Files of libionic or libibverbs besides the ones that are loaded.

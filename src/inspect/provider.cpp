@@ -18,10 +18,7 @@ std::optional<int> number_after(std::string_view text, std::string_view prefix) 
 }
 
 /// libibverbs has its folders and its providers' suffix compiled in, so they are read from its strings.
-std::optional<VerbsLibrary> find_libibverbs(const Loader& loader) {
-  // RCCL's order.
-  auto library = loader.find("libibverbs.so");
-  if (!library) library = loader.find("libibverbs.so.1");
+std::optional<VerbsLibrary> read_libibverbs(const Loader& loader, const std::optional<FoundLibrary>& library) {
   if (!library) return std::nullopt;
   VerbsLibrary verbs{.library = *library, .load_errors = loader.load_errors(*library)};
   const auto bytes = loader.bytes_of(library->file.path);
@@ -164,8 +161,18 @@ void trace_ownership(Provider& provider, const Loader& loader, const DpkgDatabas
   }
 }
 
+std::optional<FoundLibrary> open_like_rccl(const Loader& loader, const std::string& stem, const Requester& requester) {
+  const auto unversioned = loader.find(stem + ".so", requester);
+  return unversioned ? unversioned : loader.find(stem + ".so.1", requester);
+}
+
 ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment) {
-  ProviderSearch search{.libibverbs = find_libibverbs(loader)};
+  return find_provider(loader, dpkg, environment, open_like_rccl(loader, "libibverbs"));
+}
+
+ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment,
+                             const std::optional<FoundLibrary>& libibverbs) {
+  ProviderSearch search{.libibverbs = read_libibverbs(loader, libibverbs)};
   if (!search.libibverbs || !search.libibverbs->private_abi || search.libibverbs->config_directory.empty())
     return search;
   const VerbsLibrary& verbs = *search.libibverbs;

@@ -56,6 +56,12 @@ struct ProviderSearch {
 /// What libibverbs would do in this tree and environment.
 ProviderSearch find_provider(const Tree& tree, const Environment& environment);
 ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment);
+ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment,
+                             const std::optional<FoundLibrary>& libibverbs);
+
+/// RCCL opens a library as STEM.so, and failing that as STEM.so.1.
+std::optional<FoundLibrary> open_like_rccl(const Loader& loader, const std::string& stem,
+                                           const Requester& requester = {});
 
 /// What a provider's own file says. Whether it loads, and whose it is, are left open.
 Provider read_provider(std::string_view bytes, FoundLibrary library = {});

@@ -1,1 +1,2 @@
 ainic_module(report USES base)
+ainic_embed(report docs/findings.md findings.inc)

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "image/destination.h"
 #include "image/image_name.h"
 #include "swap/build_context.h"

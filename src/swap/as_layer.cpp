@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "image/append_layer.h"
 #include "image/destination.h"
 #include "image/read_layers.h"

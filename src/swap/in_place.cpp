@@ -1,5 +1,5 @@
 #include "base/progress.h"
-#include "check/check.h"
+#include "check/image_judge.h"
 #include "swap/journal.h"
 #include "swap/plan.h"
 #include "swap/swap.h"

@@ -31,9 +31,11 @@ public:
   }
 
   void install(const Deb& deb) {
-    for (const auto& file : deb.files) new_places_.insert(place_of(file.path));
-    find_claims();
     const PathFilter filter(tree_);
+    for (const auto& file : deb.files) {
+      if (!filter.excludes(file.path, file.entry.type)) new_places_.insert(place_of(file.path));
+    }
+    find_claims();
     const auto listed = deb.control_files.find("conffiles");
     const auto conffile_names =
         listed == deb.control_files.end() ? std::vector<std::string_view>() : lines(listed->second.content);

@@ -153,6 +153,23 @@ TEST_F(Check, FindsACopyThatTheLoaderPrefers) {
   EXPECT_THAT(check(image, host), Exits(0));
 }
 
+TEST_F(Check, CannotPassAnRcclThatBringsAnotherLibibverbs) {
+  const std::string host = make_host("host");
+  const std::string image = make_image("image", a77);
+  sh("cd " + root_of("image") + R"(; mkdir opt/wheel
+     echo 'int rccl;' | cc -shared -xc - -o opt/wheel/librccl.so.1 -Wl,-rpath,'$ORIGIN'
+     cp -L ".$LIB/libibverbs.so.1" opt/wheel)");
+  commit_layer("image");
+  EXPECT_THAT(check(image, host).finding_ids(), testing::Not(testing::Contains("libibverbs-rival")))
+      << "it loads the same provider";
+
+  sh("sed -i 's/-rdmav[0-9][0-9]/-rdmav99/g' " + root_of("image") + "/opt/wheel/libibverbs.so.1");
+  commit_layer("image");
+  EXPECT_THAT(check(image, host), AllOf(Exits(3), Finds("warning", "libibverbs-rival")));
+  sh("ainic host --root " + host + " --json >host.json");
+  EXPECT_NE(ainic({"fleet", "host.json", "--image", image}).status, 0);
+}
+
 TEST_F(Check, SkewIsAWarningThatStrictMakesFail) {
   const std::string image = make_small_image("image", a147);
   make_host("skewed", "--fw-ver " + a77.name);
