@@ -16,8 +16,8 @@ constexpr std::string_view findings_page =
 
 }  // namespace
 
-std::vector<Explanation> explanations() {
-  std::vector<Explanation> all;
+std::vector<FindingEntry> explanations() {
+  std::vector<FindingEntry> all;
   std::string topic;
   bool is_in_entry = false;
   for (const auto line : lines(findings_page)) {
@@ -52,7 +52,7 @@ Report explain(const std::string& id) {
   const auto lower = to_lower(id);
   const auto words = split(lower, "[]-_ ");
   const auto wanted = join({words.begin(), words.end()}, "-");
-  const auto found = std::ranges::find(all, wanted, &Explanation::id);
+  const auto found = std::ranges::find(all, wanted, &FindingEntry::id);
   if (found == all.end())
     throw Error(fmt::format("there is no finding '{}'; the nearest: {}", id, join(nearest(wanted, ids), ", ")));
   return {.headline = found->id,

@@ -7,12 +7,12 @@ namespace ainic {
 
 struct Report;
 
-struct Explanation {
+struct FindingEntry {
   std::string id, topic, text;
 };
 
 /// Every finding. docs/findings.md is the table: it is compiled in, so the page and the program cannot differ.
-std::vector<Explanation> explanations();
+std::vector<FindingEntry> explanations();
 
 /// The answer of `ainic explain`: about one finding, or with no id the list of them.
 Report explain(const std::string& id);
