@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "base/archive.h"
 #include "base/cache_upkeep.h"
@@ -84,10 +85,37 @@ std::shared_ptr<const LayerIndex> write_index(int fd, const std::string& name,
   return index;
 }
 
+/// A layer's tar, filled up to a whole block: `umoci insert` ends one right after its last file, and runtimes take
+/// that.
+class LayerTar : public Source {
+public:
+  explicit LayerTar(SourcePtr blob) : input_(decompress(std::move(blob))) {}
+
+  std::string_view next() override {
+    static constexpr char zeros[512]{};
+    const auto bytes = input_->next();
+    real_size_ += bytes.size();
+    return !bytes.empty() || std::exchange(filled_, true) ? bytes : std::string_view(zeros, -real_size_ % sizeof zeros);
+  }
+
+  std::uint64_t skip(std::uint64_t count) override {
+    const auto skipped = input_->skip(count);
+    real_size_ += skipped;
+    return skipped;
+  }
+
+  /// Whether the filling stood in for more than padding, given where the last file ends.
+  bool lacks(std::uint64_t end) const { return real_size_ % 512 != 0 && end > real_size_; }
+
+private:
+  SourcePtr input_;
+  std::uint64_t real_size_ = 0;
+  bool filled_ = false;
+};
+
 class LayerEntrySource : public Source {
 public:
-  LayerEntrySource(SourcePtr blob, std::uint32_t ordinal)
-      : tar_(decompress(std::move(blob))), reader_(*tar_, ArchiveFormat::tar) {
+  LayerEntrySource(SourcePtr blob, std::uint32_t ordinal) : tar_(std::move(blob)), reader_(tar_, ArchiveFormat::tar) {
     for (std::uint64_t i = 0; i <= ordinal; ++i) {
       if (!reader_.next()) throw Error("a layer has fewer entries than its index");
     }
@@ -95,24 +123,27 @@ public:
 
   std::string_view next() override {
     const auto bytes = reader_.content().next();
-    if (bytes.empty()) drain(*tar_);
+    if (bytes.empty()) drain(tar_);
     return bytes;
   }
 
 private:
-  SourcePtr tar_;
+  LayerTar tar_;
   ArchiveReader reader_;
 };
 
 }  // namespace
 
 void scan_layer(SourcePtr blob, LayerIndexWriter& index) {
-  const SourcePtr tar = decompress(std::move(blob));
-  ArchiveReader reader(*tar, ArchiveFormat::tar);
+  LayerTar tar(std::move(blob));
+  ArchiveReader reader(tar, ArchiveFormat::tar);
+  std::uint64_t end = 0;
   for (std::uint32_t ordinal = 0; auto entry = reader.next(); ++ordinal) {
+    end = reader.content_offset() + entry->size;
     index_entry(std::move(*entry), ordinal, reader.content(), index);
   }
-  drain(*tar);
+  drain(tar);
+  if (tar.lacks(end)) throw Error("its last file is cut short");
 }
 
 std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer) { return cached_index(layer.digest.hex()); }

@@ -104,6 +104,15 @@ TEST_F(Inspect, ReportsWhatTheProviderMatchesExportsAndNeeds) {
               AllOf(Says("1dd8"), Says("ionic_dv_qp_set_gda"), Says("libibverbs.so.1"), Says("GLIBC_2.")));
 }
 
+TEST_F(Inspect, ReadsALayerThatEndsRightAfterItsLastFile) {
+  const std::string image = make_small_image("image", a77);
+  sh("echo VERSION_CODENAME=inserted >os-release; umoci insert --image image:latest os-release /etc/os-release");
+  EXPECT_EQ(ainic({"inspect", image, "--json"}).json()["codename"], "inserted");
+
+  sh("tar -cf cut.tar os-release; truncate -s 520 cut.tar; umoci raw add-layer --image image:latest cut.tar");
+  EXPECT_THAT(ainic({"inspect", image}), AllOf(Exits(2), Says("cut short")));
+}
+
 TEST_F(Inspect, ListsOtherCopiesOfLibionic) {
   const std::string image = make_small_image("image", a77);
   add_layer("image", "mkdir -p opt/wheel.libs; make-provider opt/wheel.libs/libionic.so.1 other 4");
