@@ -9,7 +9,7 @@ namespace ainic::bench {
 
 using namespace simulator;
 
-constexpr std::array subjects{"ainic", "ionic", "batching"};
+inline constexpr std::array subjects{"ainic", "ionic", "batching"};
 constexpr std::size_t small_bytes = 8, large_bytes = 65536;
 
 struct Workload {
