@@ -11,7 +11,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# Static archives where the system has them: loading their shared forms would take most of a short command's time.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+endif()
 include(cmake/Dependencies.cmake)
+set(CMAKE_FIND_LIBRARY_SUFFIXES .so .a)
 include(cmake/Modules.cmake)
 
 ainic_add_subdirectories(src)

@@ -2,6 +2,7 @@
 # tools/packages.d names their Debian packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(BZip2 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
@@ -20,3 +21,7 @@ if(AINIC_TESTS)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI 3 REQUIRED COMPONENTS CXX)
 endif()
+
+# For libarchive as a static archive. The formats that we do not use, which need more, are dropped unresolved.
+target_link_libraries(PkgConfig::archive INTERFACE BZip2::BZip2 PkgConfig::lzma)
+target_link_options(PkgConfig::archive INTERFACE LINKER:--gc-sections)

@@ -1,2 +1,7 @@
 ainic_module(base LINKS fmt::fmt nlohmann_json::nlohmann_json Threads::Threads OpenSSL::Crypto ZLIB::ZLIB
-  PkgConfig::archive PkgConfig::curl PkgConfig::isal PkgConfig::zstd)
+  PkgConfig::archive PkgConfig::isal PkgConfig::zstd ${CMAKE_DL_LIBS})
+
+if(AINIC_PORTABLE)
+  target_link_libraries(ainic_base PUBLIC PkgConfig::curl OpenSSL::SSL)
+  target_compile_definitions(ainic_base PUBLIC AINIC_STATIC_LIBCURL)
+endif()

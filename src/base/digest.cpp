@@ -1,8 +1,13 @@
 #include "base/digest.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/evp.h>
+#include <openssl/md5.h>
+#include <openssl/sha.h>
+
+#include <functional>
 #include <span>
 
 #include "base/error.h"
@@ -10,27 +15,38 @@
 namespace ainic {
 namespace {
 
+/// OpenSSL's direct calls: its EVP interface first reads a configuration and loads providers, which takes milliseconds.
 class Hasher {
 public:
   explicit Hasher(std::string_view algorithm) {
-    // MD5 only compares a file with dpkg's record of it, which is allowed where FIPS rules hide the algorithm.
-    EVP_MD* method = EVP_MD_fetch(nullptr, std::string(algorithm).c_str(), algorithm == "md5" ? "-fips" : nullptr);
-    const bool ready = method != nullptr && EVP_DigestInit_ex(context_.get(), method, nullptr) == 1;
-    EVP_MD_free(method);
-    if (!ready) throw Error(fmt::format("OpenSSL offers no {}", algorithm));
+    if (algorithm == "md5") {
+      use(MD5_Init, MD5_Update, MD5_Final, MD5_DIGEST_LENGTH);
+    } else if (algorithm == "sha256") {
+      use(SHA256_Init, SHA256_Update, SHA256_Final, SHA256_DIGEST_LENGTH);
+    } else {
+      use(SHA512_Init, SHA512_Update, SHA512_Final, SHA512_DIGEST_LENGTH);
+    }
   }
 
-  void add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-
-  std::string hex() {
-    unsigned char value[EVP_MAX_MD_SIZE];
-    unsigned size = 0;
-    EVP_DigestFinal_ex(context_.get(), value, &size);
-    return fmt::format("{:02x}", fmt::join(std::span(value, size), ""));
-  }
+  void add(std::string_view bytes) { add_(bytes); }
+  std::string hex() { return finish_(); }
 
 private:
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+  template <typename State>
+  void use(int (*start)(State*), int (*update)(State*, const void*, std::size_t), int (*finish)(unsigned char*, State*),
+           std::size_t size) {
+    const auto state = std::make_shared<State>();
+    start(state.get());
+    add_ = [=](std::string_view bytes) { update(state.get(), bytes.data(), bytes.size()); };
+    finish_ = [=] {
+      unsigned char value[EVP_MAX_MD_SIZE];
+      finish(value, state.get());
+      return fmt::format("{:02x}", fmt::join(std::span(value, size), ""));
+    };
+  }
+
+  std::function<void(std::string_view)> add_;
+  std::function<std::string()> finish_;
 };
 
 class VerifiedSource : public Source {

@@ -1,6 +1,5 @@
 #include "base/http.h"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "base/http_transfer.h"
 #include "base/json.h"
+#include "base/libcurl.h"
 #include "base/progress.h"
 
 namespace ainic {
@@ -22,7 +22,7 @@ bool status_may_pass(long status) {
 std::optional<std::chrono::seconds> retry_after(const HttpResponse& response) {
   const auto value = response.header("retry-after");
   if (const auto seconds = parse_integer<unsigned>(value)) return std::chrono::seconds(*seconds);
-  const auto when = curl_getdate(value.c_str(), nullptr);
+  const auto when = LIBCURL(curl_getdate)(value.c_str(), nullptr);
   if (when < 0) return std::nullopt;
   return std::chrono::seconds(std::max<std::time_t>(when - std::time(nullptr), 0));
 }

@@ -1,9 +1,9 @@
 #include "base/http_transfer.h"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include "base/file.h"
+#include "base/libcurl.h"
 
 namespace ainic {
 namespace {
@@ -33,18 +33,18 @@ public:
     set_connection_options(request.url);
     set_request_options(request);
     multi_ = connections_->take();
-    curl_multi_add_handle(multi_, easy_.get());
+    LIBCURL(curl_multi_add_handle)(multi_, easy_.get());
   }
 
   ~Transfer() override {
-    curl_multi_remove_handle(multi_, easy_.get());
+    LIBCURL(curl_multi_remove_handle)(multi_, easy_.get());
     connections_->give_back(multi_);
   }
 
   void read_headers(HttpResponse& response) {
     run_until_data();
     if (received_.empty()) check_result();
-    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &response.status);
+    LIBCURL(curl_easy_getinfo)(easy_.get(), CURLINFO_RESPONSE_CODE, &response.status);
     response.headers = std::move(headers_);
   }
 
@@ -59,7 +59,7 @@ public:
 private:
   template <typename Value>
   void set(CURLoption option, Value value) {
-    curl_easy_setopt(easy_.get(), option, value);
+    LIBCURL(curl_easy_setopt)(easy_.get(), option, value);
   }
 
   void set_connection_options(const Url& url) {
@@ -104,7 +104,7 @@ private:
     for (const auto& header : headers) {
       if (header.find_first_of("\r\n") != std::string::npos)
         throw Error("a header for " + name_ + " holds a line break");
-      header_list_.reset(curl_slist_append(header_list_.release(), header.c_str()));
+      header_list_.reset(LIBCURL(curl_slist_append)(header_list_.release(), header.c_str()));
     }
     set(CURLOPT_HTTPHEADER, header_list_.get());
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
@@ -154,12 +154,12 @@ private:
   }
 
   void run_until_data() {
-    if (received_.empty() && std::exchange(paused_, false)) curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
+    if (received_.empty() && std::exchange(paused_, false)) LIBCURL(curl_easy_pause)(easy_.get(), CURLPAUSE_CONT);
     while (received_.empty() && !result_) {
       int running = 0, queued = 0;
-      if (curl_multi_perform(multi_, &running) != CURLM_OK) result_ = CURLE_FAILED_INIT;
-      if (const CURLMsg* message = curl_multi_info_read(multi_, &queued)) result_ = message->data.result;
-      if (received_.empty() && !result_) curl_multi_poll(multi_, nullptr, 0, 1000, nullptr);
+      if (LIBCURL(curl_multi_perform)(multi_, &running) != CURLM_OK) result_ = CURLE_FAILED_INIT;
+      if (const CURLMsg* message = LIBCURL(curl_multi_info_read)(multi_, &queued)) result_ = message->data.result;
+      if (received_.empty() && !result_) LIBCURL(curl_multi_poll)(multi_, nullptr, 0, 1000, nullptr);
     }
   }
 
@@ -167,18 +167,18 @@ private:
     if (upload_failure_) std::rethrow_exception(upload_failure_);
     if (result_ == CURLE_OK) return;
     double connected_after = 0;
-    curl_easy_getinfo(easy_.get(), CURLINFO_PRETRANSFER_TIME, &connected_after);
+    LIBCURL(curl_easy_getinfo)(easy_.get(), CURLINFO_PRETRANSFER_TIME, &connected_after);
     const bool never_answered = result_ == CURLE_OPERATION_TIMEDOUT && connected_after == 0;
     throw NetworkError(
-        fmt::format("{}: {}", name_, explanation_[0] != '\0' ? explanation_ : curl_easy_strerror(*result_)),
+        fmt::format("{}: {}", name_, explanation_[0] != '\0' ? explanation_ : LIBCURL(curl_easy_strerror)(*result_)),
         may_pass(*result_) && !never_answered);
   }
 
   std::shared_ptr<HttpClient::Connections> connections_;
   std::string name_;
   char explanation_[CURL_ERROR_SIZE]{};
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list_{nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, void (*)(CURL*)> easy_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list_{nullptr, LIBCURL(curl_slist_free_all)};
+  std::unique_ptr<CURL, void (*)(CURL*)> easy_{LIBCURL(curl_easy_init)(), LIBCURL(curl_easy_cleanup)};
   CURLM* multi_ = nullptr;
   std::optional<CURLcode> result_;
 
@@ -197,18 +197,18 @@ private:
 
 HttpClient::Connections::Connections(Options chosen)
     : options(std::move(chosen)), authorities_file(system_authorities_file()) {
-  [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
+  [[maybe_unused]] static const CURLcode once = LIBCURL(curl_global_init)(CURL_GLOBAL_DEFAULT);
   if (options.extra_authorities.empty()) return;
   authorities = options.extra_authorities + "\n" + (authorities_file.empty() ? "" : read_file(authorities_file));
 }
 
 HttpClient::Connections::~Connections() {
-  for (void* multi : idle_) curl_multi_cleanup(multi);
+  for (void* multi : idle_) LIBCURL(curl_multi_cleanup)(multi);
 }
 
 void* HttpClient::Connections::take() {
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) return curl_multi_init();
+  if (idle_.empty()) return LIBCURL(curl_multi_init)();
   void* multi = idle_.back();
   idle_.pop_back();
   return multi;

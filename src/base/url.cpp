@@ -1,13 +1,13 @@
 #include "base/url.h"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <cctype>
 #include <memory>
 
 #include "base/error.h"
+#include "base/libcurl.h"
 #include "base/text.h"
 
 namespace ainic {
@@ -18,7 +18,7 @@ public:
   explicit ParsedUrl(const std::string& text) { go_to(text); }
 
   void go_to(const std::string& reference) {
-    if (curl_url_set(handle_.get(), CURLUPART_URL, reference.c_str(), 0) != CURLUE_OK ||
+    if (LIBCURL(curl_url_set)(handle_.get(), CURLUPART_URL, reference.c_str(), 0) != CURLUE_OK ||
         !is_http_url(part(CURLUPART_URL))) {
       throw Error(fmt::format("'{}' is not an http or https URL", without_credentials(cut(reference, "?").first)));
     }
@@ -26,12 +26,12 @@ public:
 
   std::string part(CURLUPart which, unsigned flags = 0) const {
     char* text = nullptr;
-    if (curl_url_get(handle_.get(), which, &text, flags) != CURLUE_OK) return {};
-    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+    if (LIBCURL(curl_url_get)(handle_.get(), which, &text, flags) != CURLUE_OK) return {};
+    return std::unique_ptr<char, void (*)(void*)>(text, LIBCURL(curl_free)).get();
   }
 
 private:
-  std::unique_ptr<CURLU, void (*)(CURLU*)> handle_{curl_url(), curl_url_cleanup};
+  std::unique_ptr<CURLU, void (*)(CURLU*)> handle_{LIBCURL(curl_url)(), LIBCURL(curl_url_cleanup)};
 };
 
 }  // namespace
@@ -89,7 +89,8 @@ std::string percent_encode(std::string_view text, std::string_view also_plain) {
 std::string percent_decode(std::string_view text) {
   if (text.empty()) return {};
   return std::unique_ptr<char, void (*)(void*)>(
-             curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), nullptr), curl_free)
+             LIBCURL(curl_easy_unescape)(nullptr, text.data(), static_cast<int>(text.size()), nullptr),
+             LIBCURL(curl_free))
       .get();
 }
 

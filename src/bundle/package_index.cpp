@@ -1,6 +1,5 @@
 #include "bundle/package_index.h"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "base/decompress.h"
 #include "base/digest.h"
+#include "base/libcurl.h"
 #include "bundle/catalogue.h"
 #include "bundle/signature.h"
 
@@ -72,7 +72,7 @@ Finding judge_trust(const Repository& repository, const CheckedText& release, co
 std::vector<Stanza> read_hashed_index(const Repository& repository, const IndexName& name, const Stanza& release,
                                       PackageIndex& index) {
   index.valid_until = release.get("Valid-Until");
-  if (!index.valid_until.empty() && curl_getdate(index.valid_until.c_str(), nullptr) < std::time(nullptr)) {
+  if (!index.valid_until.empty() && LIBCURL(curl_getdate)(index.valid_until.c_str(), nullptr) < std::time(nullptr)) {
     throw Error(ErrorKind::refused, "its Release file expired on " + index.valid_until);
   }
   // MD5 and SHA-1 do not count, as with apt.

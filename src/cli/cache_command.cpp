@@ -23,7 +23,8 @@ Report cache_report() {
 }  // namespace
 
 void add_cache_command(CommandLine& command_line) {
-  Command& command = command_line.add("cache", "Show or clear the cache of layer indexes and bundle lists", {"ainic cache", "ainic cache --clear"});
+  Command& command = command_line.add("cache", "Show or clear the cache of layer indexes and bundle lists",
+                                      {"ainic cache", "ainic cache --clear"});
   auto& clear = command.values<bool>();
   command.flag("--clear", clear, "Empty it; it fills again as images are read");
   command.reports([&] {

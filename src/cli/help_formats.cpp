@@ -20,11 +20,13 @@ std::string bash_completion(const std::vector<CommandHelp>& commands) {
     for (const auto& option : command.options) {
       options.insert(options.end(), option.names.begin(), option.names.end());
       if (option.choices.empty()) continue;
-      cases += fmt::format("        '{} {} '*) words='{}' ;;\n", command.name, option.names.back(), join(option.choices, " "));
+      cases += fmt::format("        '{} {} '*) words='{}' ;;\n", command.name, option.names.back(),
+                           join(option.choices, " "));
     }
     cases += fmt::format("        '{} '*' -'*) words='{}' ;;\n", command.name, join(options, " "));
     if (!command.arguments.empty() && !command.arguments[0].choices.empty()) {
-      cases += fmt::format("        '{0} {0} '*) words='{1}' ;;\n", command.name, join(command.arguments[0].choices, " "));
+      cases +=
+          fmt::format("        '{0} {0} '*) words='{1}' ;;\n", command.name, join(command.arguments[0].choices, " "));
     }
   }
   return fmt::format(R"(_ainic() {{
@@ -40,7 +42,9 @@ complete -o default -F _ainic ainic
 }
 
 std::string zsh_completion(const std::vector<CommandHelp>& commands) {
-  const auto action = [](const CommandHelp::Item& item) { return item.choices.empty() ? "_files" : "(" + join(item.choices, " ") + ")"; };
+  const auto action = [](const CommandHelp::Item& item) {
+    return item.choices.empty() ? "_files" : "(" + join(item.choices, " ") + ")";
+  };
   Strings described;
   std::string cases;
   for (const auto& command : commands) {
@@ -49,22 +53,27 @@ std::string zsh_completion(const std::vector<CommandHelp>& commands) {
     for (const auto& option : command.options) {
       std::string help;
       for (const char c : option.help) help += c == '[' || c == ']' ? std::string{'\\', c} : std::string{c};
-      for (const auto& name : option.names) specs.push_back(fmt::format("{}[{}]{}", name, help, option.value.empty() ? "" : ":value:" + action(option)));
+      for (const auto& name : option.names)
+        specs.push_back(fmt::format("{}[{}]{}", name, help, option.value.empty() ? "" : ":value:" + action(option)));
     }
     cases += fmt::format("    {}) {} ;;\n", command.name, shell_command(specs));
   }
-  return fmt::format("#compdef ainic\nlocal -a described=({})\n(( CURRENT == 2 )) && {{ _describe command described; return }}\n"
-                     "shift words; (( CURRENT-- ))\ncase $words[1] in\n{}esac\n",
-                     shell_command(described), cases);
+  return fmt::format(
+      "#compdef ainic\nlocal -a described=({})\n(( CURRENT == 2 )) && {{ _describe command described; return }}\n"
+      "shift words; (( CURRENT-- ))\ncase $words[1] in\n{}esac\n",
+      shell_command(described), cases);
 }
 
 std::string fish_completion(const std::vector<CommandHelp>& commands) {
   std::string script;
   for (const auto& command : commands) {
-    script += shell_command({"complete", "-c", "ainic", "-f", "-n", "__fish_use_subcommand", "-a", command.name, "-d", command.summary}) + "\n";
+    script += shell_command({"complete", "-c", "ainic", "-f", "-n", "__fish_use_subcommand", "-a", command.name, "-d",
+                             command.summary}) +
+              "\n";
     for (const auto& option : command.options) {
       Strings words{"complete", "-c", "ainic", "-n", "__fish_seen_subcommand_from " + command.name, "-d", option.help};
-      for (const auto& name : option.names) words.insert(words.end(), {name.starts_with("--") ? "-l" : "-s", name.substr(name.starts_with("--") ? 2 : 1)});
+      for (const auto& name : option.names)
+        words.insert(words.end(), {name.starts_with("--") ? "-l" : "-s", name.substr(name.starts_with("--") ? 2 : 1)});
       if (!option.value.empty()) words.emplace_back("-r");
       if (!option.choices.empty()) words.insert(words.end(), {"-f", "-a", join(option.choices, " ")});
       script += shell_command(words) + "\n";
@@ -103,7 +112,9 @@ The manual in share/doc/ainic.
 }
 
 std::string completion_script(const std::vector<CommandHelp>& commands, std::string_view shell) {
-  return shell == "bash" ? bash_completion(commands) : shell == "zsh" ? zsh_completion(commands) : fish_completion(commands);
+  return shell == "bash"  ? bash_completion(commands)
+         : shell == "zsh" ? zsh_completion(commands)
+                          : fish_completion(commands);
 }
 
 }  // namespace ainic

@@ -17,6 +17,10 @@ bool is_made_of(std::string_view text, std::string_view signs) {
   });
 }
 
+bool is_plainly_a_host(std::string_view word) {
+  return word.find_first_of(".:") != std::string_view::npos || word == "localhost";
+}
+
 bool is_repository(const std::string& name) {
   const auto is_component = [](std::string_view part) {
     return is_made_of(part.substr(0, 1), "") && is_made_of(part, "._-");
@@ -56,8 +60,7 @@ Reference Reference::parse(std::string_view text) {
     }
   }
   if (const auto [first, rest] = cut(name, contains(name, "#") ? "#" : "/");
-      contains(name, "#") ||
-      (contains(name, "/") && (first.find_first_of(".:") != std::string_view::npos || first == "localhost"))) {
+      contains(name, "#") || (contains(name, "/") && is_plainly_a_host(first))) {
     if (!is_made_of(first, ".-:[]") || first.starts_with('.')) throw invalid("its registry is not a host name");
     if (first != "index.docker.io" && first != "registry-1.docker.io") reference.registry = to_lower(first);
     name = rest;
@@ -87,8 +90,9 @@ std::string Reference::short_name(std::string_view text) {
 }
 
 std::string Reference::str() const {
-  return fmt::format("{}/{}{}{}", registry, repository, tag.empty() ? "" : ":" + tag,
-                     digest ? "@" + digest->str() : "");
+  // With a slash, a registry of one word would read back as a namespace of Docker Hub.
+  return fmt::format("{}{}{}{}{}", registry, is_plainly_a_host(registry) ? '/' : '#', repository,
+                     tag.empty() ? "" : ":" + tag, digest ? "@" + digest->str() : "");
 }
 
 }  // namespace ainic

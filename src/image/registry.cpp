@@ -20,7 +20,7 @@ std::string registry_identity(const Reference& reference) {
   const Url url("https://" + reference.registry);
   const auto registry =
       url.is_loopback() ? "localhost" + url.origin().substr(url.origin().rfind(':')) : reference.registry;
-  return fmt::format("docker://{}/{}:{}", registry, reference.repository, reference.tag);
+  return "docker://" + Reference{registry, reference.repository}.str() + ":" + reference.tag;
 }
 
 HttpResponse expect_success(HttpResponse response) {

@@ -20,7 +20,8 @@ struct Dialect {
 
 constexpr Dialect dialects[] = {
     {"rccl", "NCCL_IB_HCA", "=", "", "NCCL_IB_GID_INDEX", "NCCL_SOCKET_IFNAME", "NCCL_IB_TC", "NCCL_IB_FIFO_TC", ""},
-    {"mori", "MORI_RDMA_DEVICES", "", "", "MORI_IB_GID_INDEX", "MORI_SOCKET_IFNAME", "MORI_RDMA_TC", "", "MORI_RDMA_SL"},
+    {"mori", "MORI_RDMA_DEVICES", "", "", "MORI_IB_GID_INDEX", "MORI_SOCKET_IFNAME", "MORI_RDMA_TC", "",
+     "MORI_RDMA_SL"},
     {"mooncake", "MC_TE_FILTERS", "", "", "MC_GID_INDEX", "", "MC_IB_TC", "", ""},
     {"ucx", "UCX_NET_DEVICES", "", ":1", "UCX_IB_GID_INDEX", "", "UCX_IB_TRAFFIC_CLASS", "", ""},
 };
@@ -37,7 +38,8 @@ const AdvisedVariable ainic_settings[] = {
 
 class Adviser {
 public:
-  Adviser(const AdviceRequest& request, const RcclInstallation& installation, const HostFacts& host, const Environment& users)
+  Adviser(const AdviceRequest& request, const RcclInstallation& installation, const HostFacts& host,
+          const Environment& users)
       : request_(request),
         installation_(installation),
         host_(host),
@@ -76,12 +78,14 @@ private:
   }
 
   void set_unless_in_image(const std::string& name, std::string value, std::string reason) {
-    if (users_.contains(name) || !installation_.variables().contains(name)) set(name, std::move(value), std::move(reason));
+    if (users_.contains(name) || !installation_.variables().contains(name))
+      set(name, std::move(value), std::move(reason));
   }
 
   void leave_open(std::string_view name, const char* id, const std::string& why, std::string fix) {
     if (name.empty() || keep_users(name)) return;
-    advice_.findings.push_back({id, Severity::warning, fmt::format("{} is not set: {}", name, why), {}, std::move(fix)});
+    advice_.findings.push_back(
+        {id, Severity::warning, fmt::format("{} is not set: {}", name, why), {}, std::move(fix)});
   }
 
   void name_devices() {
@@ -100,7 +104,8 @@ private:
     if (const auto index = routable_gid_index(host_)) {
       return set(dialect_.gid_index, std::to_string(*index), "the routable RoCE v2 GID of every AINIC");
     }
-    leave_open(dialect_.gid_index, "gid-index-unknown", "no one index has a routable RoCE v2 GID on every AINIC", "ainic host");
+    leave_open(dialect_.gid_index, "gid-index-unknown", "no one index has a routable RoCE v2 GID on every AINIC",
+               "ainic host");
   }
 
   void name_interface() {
@@ -149,7 +154,8 @@ private:
   }
 
   void tune_rccl() {
-    if (!has_no_ainic_backend()) set_unless_in_image("RCCL_AINIC_ROCE", "1", "turns RCCL's AINIC backend on, where it needs that");
+    if (!has_no_ainic_backend())
+      set_unless_in_image("RCCL_AINIC_ROCE", "1", "turns RCCL's AINIC backend on, where it needs that");
     for (const auto& setting : ainic_settings) set_unless_in_image(setting.name, setting.value, setting.reason);
     if (host_.peer_memory == false && host_.dmabuf != false) {
       set("NCCL_DMABUF_ENABLE", "1", "the kernel has no peer memory client, so GPUDirect needs dma-buf");
@@ -168,9 +174,10 @@ private:
 
     const Environment variables = layered(advice_.environment(), layered(users_, installation_.variables()));
     const Prediction prediction = predict(installation_, host_, variables);
-    if (prediction.net.backend() == "IB-CAST" && prediction.gin.backend() == "generic" && !variables.contains("NCCL_NET") &&
-        !host_.devices.empty()) {
-      insist("NCCL_NET", "IB-CAST", "without it, this build starts the generic GIN backend beside the ionic one, and can crash");
+    if (prediction.net.backend() == "IB-CAST" && prediction.gin.backend() == "generic" &&
+        !variables.contains("NCCL_NET") && !host_.devices.empty()) {
+      insist("NCCL_NET", "IB-CAST",
+             "without it, this build starts the generic GIN backend beside the ionic one, and can crash");
     }
   }
 
@@ -179,7 +186,8 @@ private:
     if (!has_no_ainic_backend()) {
       advice.message = "leave NCCL_NET_PLUGIN unset: in most builds any value, even none, turns the AINIC backend off";
     } else if (installation_.find_plugin("librccl-anp.so", "net")) {
-      advice.message = "this RCCL has no AINIC backend, but the ANP plugin is there; a launcher's hook may already pick it";
+      advice.message =
+          "this RCCL has no AINIC backend, but the ANP plugin is there; a launcher's hook may already pick it";
       advice.fix = "add --net-plugin librccl-anp.so, which overrides any hook";
     } else {
       advice.message = "this RCCL has no AINIC backend of its own; without AMD's ANP plugin it uses generic verbs";
@@ -190,20 +198,25 @@ private:
   void add_gin_plugin() {
     for (const auto& [build, libionic, symbols] : installation_.copies()) {
       if (!build.recognised() || build.takes_our_rma_plugin) continue;
-      const char* fault = build.gin == GinGeneration::none        ? "has no GIN, and would not load the plugin"
-                          : build.gin == GinGeneration::split_rma ? "takes none of the plugin's RMA interfaces, v14 and v15"
-                                                                  : "would be left without host RMA by any external GIN plugin";
+      const char* fault = build.gin == GinGeneration::none ? "has no GIN, and would not load the plugin"
+                          : build.gin == GinGeneration::split_rma
+                              ? "takes none of the plugin's RMA interfaces, v14 and v15"
+                              : "would be left without host RMA by any external GIN plugin";
       throw Error(ErrorKind::refused, fmt::format("--gin: {} ({}) {}", build.path, describe(build), fault))
           .hint("the plugin is for RCCL 2.30.7 and later; leave --gin out for this one");
     }
     const fs::path plugin = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/librccl-gin-ainic.so";
     if (!fs::exists(plugin)) {
-      throw Error("--gin: there is no " + plugin.string()).hint("the plugin belongs in lib/, beside the bin/ that holds ainic");
+      throw Error("--gin: there is no " + plugin.string())
+          .hint("the plugin belongs in lib/, beside the bin/ that holds ainic");
     }
     if (!all_builds(&RcclBuild::recognised)) {
-      advice_.findings.push_back({"gin-unverified", Severity::warning,
-                                  "RCCL's build cannot be told; before 2.30.7, an external GIN plugin leaves it without host RMA",
-                                  {}, "ainic env IMAGE --gin"});
+      advice_.findings.push_back(
+          {"gin-unverified",
+           Severity::warning,
+           "RCCL's build cannot be told; before 2.30.7, an external GIN plugin leaves it without host RMA",
+           {},
+           "ainic env IMAGE --gin"});
     }
     insist("NCCL_GIN_PLUGIN", plugin, "--gin: ainic's GIN layer");
     insist("NCCL_RMA_PLUGIN", plugin, "--gin: RCCL takes puts and gets from the RMA plugin");
@@ -230,10 +243,12 @@ Advice advise(const AdviceRequest& request, const RcclInstallation& installation
               const Environment& users) {
   for (const auto& traffic_class : {request.traffic_class, request.control_class}) {
     if (traffic_class && (*traffic_class < 0 || *traffic_class > 255)) {
-      throw Error(fmt::format("{} is no traffic class", *traffic_class)).hint("it is four times the DSCP, and at most 255");
+      throw Error(fmt::format("{} is no traffic class", *traffic_class))
+          .hint("it is four times the DSCP, and at most 255");
     }
   }
-  if (request.library != "rccl" && (request.gin || request.net_plugin)) throw Error("--gin and --net-plugin are for RCCL alone");
+  if (request.library != "rccl" && (request.gin || request.net_plugin))
+    throw Error("--gin and --net-plugin are for RCCL alone");
   return Adviser(request, installation, host, users).run();
 }
 

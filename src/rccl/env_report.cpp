@@ -19,7 +19,8 @@ namespace {
 
 std::string forecast_line(const char* subject, const Forecast& forecast) {
   const std::string backend = forecast.backend();
-  const auto choices = backend == "either" ? " " + join({forecast.candidates.begin(), forecast.candidates.end()}, " or ") : "";
+  const auto choices =
+      backend == "either" ? " " + join({forecast.candidates.begin(), forecast.candidates.end()}, " or ") : "";
   return fmt::format("{} backend: {}{} ({})", subject, backend, choices, join(forecast.reasons, "; "));
 }
 
@@ -28,7 +29,8 @@ Json forecast_json(const Forecast& forecast) {
 }
 
 /// Adds the builds and their backends to the JSON view, and returns the same as lines of text.
-Strings add_prediction(const RcclInstallation& installation, const HostFacts& host, const Environment& variables, Report& report) {
+Strings add_prediction(const RcclInstallation& installation, const HostFacts& host, const Environment& variables,
+                       Report& report) {
   Strings text;
   report.data["rccl"] = Json::array();
   for (const auto& rccl : installation.copies()) {
@@ -49,8 +51,12 @@ Strings add_prediction(const RcclInstallation& installation, const HostFacts& ho
 }
 
 Finding no_host_for(const char* consequence) {
-  return {"no-devices", Severity::warning, fmt::format("the host has no AINIC, so {}", consequence), {},
-          fmt::format("{}  # then add --host host.json", snapshot_command), true};
+  return {"no-devices",
+          Severity::warning,
+          fmt::format("the host has no AINIC, so {}", consequence),
+          {},
+          fmt::format("{}  # then add --host host.json", snapshot_command),
+          true};
 }
 
 /// Variables that could not be judged for want of a host or a build: a pass would say too much.
@@ -65,9 +71,12 @@ Findings unjudged(const RcclInstallation& installation, const HostFacts& host, c
   const auto& copies = installation.copies();
   const bool known = !copies.empty() && std::ranges::all_of(copies, &RcclBuild::recognised, &InstalledRccl::build);
   if (!known && sets_any({"NCCL_NET", "NCCL_NET_PLUGIN", "NCCL_GIN_ENABLE", "NCCL_GIN_PLUGIN", "NCCL_RMA_PLUGIN"})) {
-    findings.push_back({"rccl-unknown", Severity::warning,
-                        "RCCL's build cannot be told, so the variables that choose its backends are not judged", {},
-                        installation.is_own_system() ? "ainic env IMAGE --check" : "", true});
+    findings.push_back({"rccl-unknown",
+                        Severity::warning,
+                        "RCCL's build cannot be told, so the variables that choose its backends are not judged",
+                        {},
+                        installation.is_own_system() ? "ainic env IMAGE --check" : "",
+                        true});
   }
   return findings;
 }
@@ -103,7 +112,9 @@ Report environment_report(const AdviceRequest& request, const std::string& forma
       fault.severity = std::max(fault.severity, Severity::warning);
       fault.undecided = false;
     }
-    std::erase_if(faults, [&](const Finding& fault) { return request.gin && fault.id == "plugin-missing" && !fault.message.starts_with("NCCL_NET"); });
+    std::erase_if(faults, [&](const Finding& fault) {
+      return request.gin && fault.id == "plugin-missing" && !fault.message.starts_with("NCCL_NET");
+    });
     append(report.findings, std::move(faults));
   }
   if (host.devices.empty()) report.findings.push_back(no_host_for("there is nothing to derive the variables from"));
@@ -120,14 +131,18 @@ Report environment_check(const std::string& file, const RcclInstallation& instal
   const Environment variables = alone ? given.variables : layered(given.variables, installation.variables());
   Report report{.findings = lint_rccl(installation, host, variables, swap_command)};
   append(report.findings, unjudged(installation, host, variables));
-  const std::size_t count = std::ranges::count_if(given.variables, [](const auto& entry) { return is_rccl_variable(entry.first); });
+  const std::size_t count =
+      std::ranges::count_if(given.variables, [](const auto& entry) { return is_rccl_variable(entry.first); });
   if (!given.unread.empty()) {
-    report.findings.push_back({"value-unknown", Severity::warning, "the value of some variables cannot be told from the file",
-                               given.unread, "run 'ainic env --check' where the file has taken effect", true});
+    report.findings.push_back({"value-unknown", Severity::warning,
+                               "the value of some variables cannot be told from the file", given.unread,
+                               "run 'ainic env --check' where the file has taken effect", true});
   } else if (!file.empty() && count == 0) {
-    report.findings.push_back({"value-unknown", Severity::warning, "the file sets none of RCCL's variables", {}, {}, true});
+    report.findings.push_back(
+        {"value-unknown", Severity::warning, "the file sets none of RCCL's variables", {}, {}, true});
   }
-  report.headline = fmt::format("{} for RCCL in {}", count_of(count, "variable"), file.empty() ? "this environment" : file);
+  report.headline =
+      fmt::format("{} for RCCL in {}", count_of(count, "variable"), file.empty() ? "this environment" : file);
   for (const auto& line : add_prediction(installation, host, variables, report)) report.body += "  " + line + "\n";
   return report;
 }

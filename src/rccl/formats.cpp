@@ -38,7 +38,8 @@ std::string format_advice(const Advice& advice, const std::string& format, const
   }
   if (format == "docker") {
     Strings flags;
-    for (const auto& variable : advice.variables) flags.insert(flags.end(), {"-e", variable.name + "=" + variable.value});
+    for (const auto& variable : advice.variables)
+      flags.insert(flags.end(), {"-e", variable.name + "=" + variable.value});
     for (const auto& file : advice.mounts) flags.insert(flags.end(), {"-v", fmt::format("{0}:{0}:ro", file)});
     return shell_command(flags) + "\n";
   }
@@ -50,7 +51,8 @@ std::string format_advice(const Advice& advice, const std::string& format, const
     if (format == "kubernetes") {
       text += as_comment(reason, "  ") + fmt::format("  - name: {}\n    value: {}\n", name, kubernetes_value(value));
     } else {
-      text += as_comment(reason) + (format == "shell" ? "export " + name + "=" + assignable(value) : name + "=" + value) + "\n";
+      text += as_comment(reason) +
+              (format == "shell" ? "export " + name + "=" + assignable(value) : name + "=" + value) + "\n";
     }
   }
   return text;

@@ -28,7 +28,8 @@ void lint_hca_filter(const HostFacts& host, const Setting& value, Findings& find
   const auto add = [&](const char* id, Severity severity, std::string message) {
     findings.push_back({id, severity, std::move(message), evidence, derive_again("NCCL_IB_HCA")});
   };
-  if (device_names(host.devices, filter).empty()) return add("hca-filter", Severity::error, "NCCL_IB_HCA matches no AINIC");
+  if (device_names(host.devices, filter).empty())
+    return add("hca-filter", Severity::error, "NCCL_IB_HCA matches no AINIC");
 
   auto others = host.other_devices;
   std::erase_if(others, [](const HostDevice& device) { return !device.is_active(); });
@@ -58,11 +59,12 @@ void lint_gid_index(const HostFacts& host, const Environment& variables, Finding
     const bool empty = gid == device.gids->end(), unusable = empty || (!gid->type.empty() && !gid->is_roce_v2());
     if ((!unusable && !gid->is_link_local()) || (worst && (!unusable || worst->severity == Severity::error))) continue;
     const char* fault = empty ? "empty" : unusable ? "not RoCE v2" : "link-local, and so cannot cross a router";
-    worst = Finding{"gid-index",
-                    unusable ? Severity::error : Severity::warning,
-                    fmt::format("the GID at index {} of {} is {}", index, device.name, fault),
-                    {"NCCL_IB_GID_INDEX=" + variables.at("NCCL_IB_GID_INDEX"), device.name + " has " + gid_layout(*device.gids)},
-                    derive_again("NCCL_IB_GID_INDEX")};
+    worst = Finding{
+        "gid-index",
+        unusable ? Severity::error : Severity::warning,
+        fmt::format("the GID at index {} of {} is {}", index, device.name, fault),
+        {"NCCL_IB_GID_INDEX=" + variables.at("NCCL_IB_GID_INDEX"), device.name + " has " + gid_layout(*device.gids)},
+        derive_again("NCCL_IB_GID_INDEX")};
   }
   if (worst) findings.push_back(std::move(*worst));
 }
@@ -88,13 +90,15 @@ void lint_traffic_class(const HostFacts& host, const Setting& value, Findings& f
   if (traffic_class < 0 || traffic_class > 255) return;
   for (const auto* device : selected_devices(host)) {
     const auto& qos = device->qos;
-    if (!qos || !qos->no_drop || !traffic_classes(*qos) || std::ssize(qos->dscp_priorities) <= traffic_class / 4) continue;
+    if (!qos || !qos->no_drop || !traffic_classes(*qos) || std::ssize(qos->dscp_priorities) <= traffic_class / 4)
+      continue;
     if (std::ranges::count(*qos->no_drop, qos->dscp_priorities[traffic_class / 4] - '0') > 0) continue;
-    findings.push_back({"traffic-class",
-                        Severity::warning,
-                        fmt::format("traffic class {} is DSCP {}, which no lossless priority takes", traffic_class, traffic_class / 4),
-                        {device->name + " sorts " + describe(*qos)},
-                        derive_again("NCCL_IB_TC")});
+    findings.push_back(
+        {"traffic-class",
+         Severity::warning,
+         fmt::format("traffic class {} is DSCP {}, which no lossless priority takes", traffic_class, traffic_class / 4),
+         {device->name + " sorts " + describe(*qos)},
+         derive_again("NCCL_IB_TC")});
     return;
   }
 }

@@ -14,13 +14,17 @@ namespace {
 
 void lint_names(const RcclInstallation& installation, const Environment& variables, Findings& findings) {
   Strings read_by_builds;
-  for (const auto& rccl : installation.copies()) std::ranges::copy(rccl.build.variables, std::back_inserter(read_by_builds));
+  for (const auto& rccl : installation.copies())
+    std::ranges::copy(rccl.build.variables, std::back_inserter(read_by_builds));
   for (const auto& [name, value] : variables) {
     const auto meant = meant_variable(name, read_by_builds);
     // Launchers set two spellings where releases disagree.
     if (!meant || setting_in(variables, *meant) == value) continue;
-    findings.push_back({"variable-misspelt", Severity::warning, fmt::format("RCCL does not read {}; it reads {}", name, *meant),
-                        {}, fmt::format("rename it to {}", *meant)});
+    findings.push_back({"variable-misspelt",
+                        Severity::warning,
+                        fmt::format("RCCL does not read {}; it reads {}", name, *meant),
+                        {},
+                        fmt::format("rename it to {}", *meant)});
   }
   for (const char* name : {"NCCL_IB_DISABLE", "NCCL_IB_GID_INDEX", "NCCL_IB_TC", "NCCL_IB_FIFO_TC", "NCCL_GIN_ENABLE",
                            "NCCL_DMABUF_ENABLE", "RCCL_AINIC_ROCE"}) {
@@ -35,20 +39,26 @@ void lint_switches(const Environment& variables, Findings& findings) {
   const bool disabled = integer_setting(setting_in(variables, "NCCL_IB_DISABLE"), 0) != 0;
   if (!disabled && !names_net(setting_in(variables, "NCCL_NET"), "Socket")) return;
   const char* name = disabled ? "NCCL_IB_DISABLE" : "NCCL_NET";
-  findings.push_back({"ib-disabled", Severity::error, "RDMA is switched off, so nodes would talk over TCP",
-                      {fmt::format("{}={}", name, variables.at(name))}, fmt::format("unset {}", name)});
+  findings.push_back({"ib-disabled",
+                      Severity::error,
+                      "RDMA is switched off, so nodes would talk over TCP",
+                      {fmt::format("{}={}", name, variables.at(name))},
+                      fmt::format("unset {}", name)});
 }
 
 void lint_plugins(const RcclInstallation& installation, const Environment& variables, Findings& findings) {
   // Without RCCL, this system is not the one in which the job will run.
   if (installation.is_own_system() && installation.copies().empty()) return;
-  for (const auto& [name, kind] : {std::pair{"NCCL_NET_PLUGIN", "net"}, {"NCCL_GIN_PLUGIN", "gin"}, {"NCCL_RMA_PLUGIN", "rma"}}) {
+  for (const auto& [name, kind] :
+       {std::pair{"NCCL_NET_PLUGIN", "net"}, {"NCCL_GIN_PLUGIN", "gin"}, {"NCCL_RMA_PLUGIN", "rma"}}) {
     const std::string list = setting_in(variables, name).value_or("");
     if (list.empty() || to_lower(list) == "none" || installation.find_plugin(list, kind)) continue;
-    Finding finding{"plugin-missing", Severity::warning,
-                    fmt::format("{} names a library that is not in {}; RCCL would carry on with a built-in backend", name,
-                                installation.is_own_system() ? "this system" : "the image"),
-                    {fmt::format("{}={}", name, list)}, fmt::format("unset {}", name)};
+    Finding finding{"plugin-missing",
+                    Severity::warning,
+                    fmt::format("{} names a library that is not in {}; RCCL would carry on with a built-in backend",
+                                name, installation.is_own_system() ? "this system" : "the image"),
+                    {fmt::format("{}={}", name, list)},
+                    fmt::format("unset {}", name)};
     if (list.starts_with('/') && !installation.is_own_system()) finding.fix = "mount it at launch, or: " + finding.fix;
     for (const auto& plugin : installation.image().plugins) finding.evidence.push_back("there is " + plugin);
     findings.push_back(std::move(finding));
@@ -58,7 +68,8 @@ void lint_plugins(const RcclInstallation& installation, const Environment& varia
 /// The rules that depend on the build.
 class BuildLint {
 public:
-  BuildLint(const InstalledRccl& rccl, const RcclInstallation& installation, const HostFacts& host, const Environment& variables)
+  BuildLint(const InstalledRccl& rccl, const RcclInstallation& installation, const HostFacts& host,
+            const Environment& variables)
       : rccl_(rccl), installation_(installation), host_(host), variables_(variables), prediction_(with(variables)) {}
 
   Findings run(const std::string& swap_command) {
@@ -80,21 +91,25 @@ private:
   void judge_libionic(const std::string& swap_command) {
     if (rccl_.build.needed_symbols.empty() || rccl_.can_use_libionic()) return;
     // It is only a matter of speed where RCCL would not open libionic, or would go on to the generic backend.
-    const bool fatal = std::ranges::all_of(prediction_.offered.candidates, is_ainic_backend) && !prediction_.net.may_be("IB") &&
-                       !prediction_.net.may_be("RCCL-ANP") && !prediction_.net.may_be("plugin");
+    const bool fatal = std::ranges::all_of(prediction_.offered.candidates, is_ainic_backend) &&
+                       !prediction_.net.may_be("IB") && !prediction_.net.may_be("RCCL-ANP") &&
+                       !prediction_.net.may_be("plugin");
     const Severity severity = fatal ? Severity::error : Severity::warning;
     const char* outcome = fatal ? "it would fall back to TCP, or crash" : "its AINIC backend cannot start";
     if (!rccl_.libionic) {
-      return add("libionic-missing", severity, fmt::format("RCCL finds neither libionic.so nor libionic.so.1, so {}", outcome), swap_command);
+      return add("libionic-missing", severity,
+                 fmt::format("RCCL finds neither libionic.so nor libionic.so.1, so {}", outcome), swap_command);
     }
-    add("symbol-missing", severity, fmt::format("RCCL needs {}, which libionic lacks, so {}", join(rccl_.missing_symbols, " and "), outcome),
+    add("symbol-missing", severity,
+        fmt::format("RCCL needs {}, which libionic lacks, so {}", join(rccl_.missing_symbols, " and "), outcome),
         swap_command, {"it opens " + *rccl_.libionic});
   }
 
   void judge_net() {
     const Forecast& offered = prediction_.offered;
     if (const auto wanted = setting_in(variables_, "NCCL_NET"); wanted && prediction_.net.may_be("error")) {
-      const auto reason = std::ranges::find_if(prediction_.net.reasons, [](const auto& text) { return text.starts_with("NCCL_NET="); });
+      const auto reason =
+          std::ranges::find_if(prediction_.net.reasons, [](const auto& text) { return text.starts_with("NCCL_NET="); });
       const bool certain = prediction_.net.backend() == "error";
       if (reason != prediction_.net.reasons.end()) {
         add("net-unavailable", certain ? Severity::error : Severity::warning,
@@ -109,25 +124,33 @@ private:
     add("ainic-path-off", Severity::warning,
         offered.backend() == "IB"
             ? fmt::format("NCCL_NET_PLUGIN={} turns this build's AINIC backend off, and leaves generic IB", *plugin)
-            : fmt::format("NCCL_NET_PLUGIN={} may turn the AINIC backend off: it does in builds from before August 2026, "
-                          "which look the same as later ones", *plugin),
+            : fmt::format(
+                  "NCCL_NET_PLUGIN={} may turn the AINIC backend off: it does in builds from before August 2026, "
+                  "which look the same as later ones",
+                  *plugin),
         "unset NCCL_NET_PLUGIN  # and keep launchers' hooks from setting it");
   }
 
   void judge_gin() {
     const GinGeneration generation = rccl_.build.gin;
     if (!gin_enabled(settings_of(variables_)) && generation == GinGeneration::ungated) {
-      add("gin-enable-ignored", Severity::warning, "this build lists the RDMA devices for GIN in spite of NCCL_GIN_ENABLE=0",
+      add("gin-enable-ignored", Severity::warning,
+          "this build lists the RDMA devices for GIN in spite of NCCL_GIN_ENABLE=0",
           "use an RCCL from after July 2026");
     } else if (!gin_enabled(settings_of(variables_)) && generation == GinGeneration::split_rma) {
-      add("gin-enable-ignored", Severity::note, "NCCL_GIN_ENABLE=0 turns GIN off, but this build still lists the RDMA devices for RMA", {});
+      add("gin-enable-ignored", Severity::note,
+          "NCCL_GIN_ENABLE=0 turns GIN off, but this build still lists the RDMA devices for RMA", {});
     }
     const auto& nets = prediction_.net.candidates;
     if (!prediction_.gin.may_be("generic") || std::ranges::none_of(nets, is_ainic_backend)) return;
     const bool certain = prediction_.gin.backend() == "generic" && std::ranges::all_of(nets, is_ainic_backend);
-    add("gin-two-backends", certain ? Severity::error : generation == GinGeneration::ungated ? Severity::warning : Severity::note,
-        fmt::format("RCCL {} start the generic GIN backend beside the ionic net backend, which has crashed ncclCommInitRank",
-                    certain ? "would" : "may"),
+    add("gin-two-backends",
+        certain                                ? Severity::error
+        : generation == GinGeneration::ungated ? Severity::warning
+                                               : Severity::note,
+        fmt::format(
+            "RCCL {} start the generic GIN backend beside the ionic net backend, which has crashed ncclCommInitRank",
+            certain ? "would" : "may"),
         "export NCCL_NET=IB-CAST  # which gives GIN the ionic backend too");
   }
 
@@ -183,7 +206,9 @@ Findings judge_rccl(const RcclInstallation& installation, const HostFacts& host,
   if (!installation.is_own_system()) {
     const Findings of_image = lint_rccl(installation, host, installation.variables(), swap_command);
     for (auto& finding : findings) {
-      const auto is_images = [&](const Finding& other) { return other.id == finding.id && other.severity == finding.severity; };
+      const auto is_images = [&](const Finding& other) {
+        return other.id == finding.id && other.severity == finding.severity;
+      };
       if (std::ranges::any_of(of_image, is_images)) continue;
       finding.severity = std::max(finding.severity, Severity::warning);
       finding.undecided = false;

@@ -17,7 +17,9 @@ struct Choice {
 
 std::vector<NicIdentity> identities_of(const HostFacts& host) {
   if (host.devices.empty()) return {{"ionic_0", "0x1dd8", "0x1002"}};
-  const auto id = [](unsigned value, const char* otherwise) { return value == 0 ? otherwise : fmt::format("{:#06x}", value); };
+  const auto id = [](unsigned value, const char* otherwise) {
+    return value == 0 ? otherwise : fmt::format("{:#06x}", value);
+  };
   std::vector<NicIdentity> nics;
   nics.reserve(host.devices.size() + host.other_devices.size());
   for (const auto& nic : host.devices) nics.push_back({nic.name, "0x1dd8", id(nic.device_id, "0x1002")});
@@ -28,8 +30,13 @@ std::vector<NicIdentity> identities_of(const HostFacts& host) {
 /// One copy of RCCL on one host, with one environment.
 class Selection {
 public:
-  Selection(const InstalledRccl& rccl, const RcclInstallation& installation, const HostFacts& host, Environment variables)
-      : rccl_(rccl), installation_(installation), host_(host), nics_(identities_of(host)), variables_(std::move(variables)) {
+  Selection(const InstalledRccl& rccl, const RcclInstallation& installation, const HostFacts& host,
+            Environment variables)
+      : rccl_(rccl),
+        installation_(installation),
+        host_(host),
+        nics_(identities_of(host)),
+        variables_(std::move(variables)) {
     // The imagined NIC's name is ours, not the user's.
     if (host.devices.empty()) variables_.erase("NCCL_IB_HCA");
   }
@@ -48,7 +55,8 @@ public:
     if (rccl_.build.has_cast && names_net(net, "IB-CAST")) return {"IB-CAST", "NCCL_NET names it"};
     const char* ainic_backend = generation == detects ? "ROCM-IB" : "IB-CAST";
     if (names_net(net, "ROCM-IB")) return {ainic_backend, "NCCL_NET is ROCM-IB"};
-    if (!detect_nics(nics_, settings_of(variables_)).ainic()) return {"IB", "most of the NICs that count are not AINICs"};
+    if (!detect_nics(nics_, settings_of(variables_)).ainic())
+      return {"IB", "most of the NICs that count are not AINICs"};
     if (generation == detects && names_net(net, "IB")) return {"unknown", "builds of this kind differ on NCCL_NET=IB"};
     return net ? Choice{"IB", "NCCL_NET is set"} : Choice{ainic_backend, "it detects the AINICs"};
   }
@@ -58,13 +66,15 @@ public:
     const Setting wanted = setting("NCCL_NET");
     if (names_net(wanted, "Socket")) return {"Socket", "NCCL_NET is Socket"};
     const std::string no_device = why_no_device();
-    if (auto external = external_net(); external && (no_device.empty() || external->backend == "plugin")) return *external;
+    if (auto external = external_net(); external && (no_device.empty() || external->backend == "plugin"))
+      return *external;
 
     Choice verbs = offered(generation);
     const bool is_alias = verbs.backend == "IB-CAST" && names_net(wanted, "ROCM-IB");
     if (verbs.backend == "unknown") return verbs;
     if (wanted && !is_alias && !names_net(wanted, verbs.backend.c_str())) {
-      return {"error", fmt::format("NCCL_NET={} names no backend on offer, which is {}: {}", *wanted, verbs.backend, verbs.reason)};
+      return {"error", fmt::format("NCCL_NET={} names no backend on offer, which is {}: {}", *wanted, verbs.backend,
+                                   verbs.reason)};
     }
     const char* fallback = wanted ? "error" : "Socket";
     if (!no_device.empty()) return {fallback, no_device};
@@ -81,14 +91,16 @@ public:
     const bool split = generation == GinGeneration::split_rma;
     const char* variable = split ? "NCCL_RMA_PLUGIN" : "NCCL_GIN_PLUGIN";
     if (const Setting plugin = setting(variable);
-        plugin && (installation_.find_plugin(*plugin, split ? "rma" : "gin") || plugin->ends_with("/librccl-gin-ainic.so"))) {
+        plugin &&
+        (installation_.find_plugin(*plugin, split ? "rma" : "gin") || plugin->ends_with("/librccl-gin-ainic.so"))) {
       return {{"plugin", fmt::format("{} names it", variable)}};
     }
     if (auto reason = why_no_device(); !reason.empty()) return {{"none", std::move(reason)}};
     if (host_.peer_memory == false && host_.dmabuf == false) return {{"none", "NICs cannot reach GPU memory"}};
     const GinChoice rule = choose_gin_backend(nics_, settings);
     const Choice by_rule{rule.backend == GinBackend::ionic ? "ionic" : "generic", rule.reason};
-    if (generation == GinGeneration::gated || rule.backend == GinBackend::generic || names_net(setting("NCCL_NET"), "IB-CAST")) {
+    if (generation == GinGeneration::gated || rule.backend == GinBackend::generic ||
+        names_net(setting("NCCL_NET"), "IB-CAST")) {
       return {by_rule};
     }
     if (!split) return {{"generic", "this build takes the ionic one only under NCCL_NET=IB-CAST"}};
@@ -128,7 +140,9 @@ private:
                return !provider.ops || !device.abi_version || provider.accepts(*device.abi_version);
              });
     };
-    return host_.devices.empty() || std::ranges::any_of(host_.devices, is_taken) ? "" : "the provider is for another kernel ABI";
+    return host_.devices.empty() || std::ranges::any_of(host_.devices, is_taken)
+               ? ""
+               : "the provider is for another kernel ABI";
   }
 
   const InstalledRccl& rccl_;
@@ -142,7 +156,8 @@ void add_forecasts(const InstalledRccl& rccl, const RcclInstallation& installati
                    const Environment& variables, Prediction& prediction) {
   const bool replaced = variables.contains("NCCL_ENV_PLUGIN") && to_lower(variables.at("NCCL_ENV_PLUGIN")) != "none";
   if (!rccl.build.recognised() || replaced) {
-    const std::string reason = replaced ? "NCCL_ENV_PLUGIN can replace any setting" : rccl.build.path + " has none of RCCL's known strings";
+    const std::string reason =
+        replaced ? "NCCL_ENV_PLUGIN can replace any setting" : rccl.build.path + " has none of RCCL's known strings";
     for (Forecast* forecast : {&prediction.net, &prediction.gin, &prediction.offered}) forecast->add("unknown", reason);
     return;
   }
@@ -177,8 +192,9 @@ Prediction predict(const RcclInstallation& installation, const HostFacts& host, 
   Prediction prediction;
   for (const auto& rccl : installation.copies()) add_forecasts(rccl, installation, host, variables, prediction);
   if (installation.copies().empty()) {
-    const char* reason = installation.is_own_system() ? "this system has no librccl.so in the usual places; name an IMAGE"
-                                                      : "the image has no librccl.so";
+    const char* reason = installation.is_own_system()
+                             ? "this system has no librccl.so in the usual places; name an IMAGE"
+                             : "the image has no librccl.so";
     for (Forecast* forecast : {&prediction.net, &prediction.gin}) forecast->add("unknown", reason);
   }
   return prediction;

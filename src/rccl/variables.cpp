@@ -71,7 +71,8 @@ std::optional<std::string> meant_variable(const std::string& name, const Strings
     if (known.contains(candidate)) return candidate;
   }
   if (edit_distance(capitals.substr(0, 5), "NCCL_") > 2) return std::nullopt;
-  const auto best = std::ranges::min_element(known, {}, [&](const auto& other) { return edit_distance(capitals, other); });
+  const auto best =
+      std::ranges::min_element(known, {}, [&](const auto& other) { return edit_distance(capitals, other); });
   const std::size_t slips = edit_distance(capitals, *best);
   const bool swapped = slips == 2 && std::ranges::is_permutation(capitals, *best);
   if (slips == 1 || swapped || (slips == 2 && prefixed && name.size() >= long_enough_for_two_slips)) return *best;

@@ -16,7 +16,9 @@ struct MeasurementKey {
   std::string group;  ///< All that tells it apart, except the size.
   std::uint64_t bytes = 0;
 
-  bool operator<(const MeasurementKey& other) const { return std::tie(group, bytes) < std::tie(other.group, other.bytes); }
+  bool operator<(const MeasurementKey& other) const {
+    return std::tie(group, bytes) < std::tie(other.group, other.bytes);
+  }
 };
 
 struct Samples {

@@ -10,11 +10,12 @@ namespace {
 /// An XML parser stops at the first byte that is not UTF-8; the JSON writer replaces those.
 std::string escape_xml(const std::string& text) { return escape_html(Json::parse(dump_json(text)).get<std::string>()); }
 
-std::string test_case(const std::string& command, const std::string& name, Verdict verdict, const std::string& message, const std::string& details) {
+std::string test_case(const std::string& command, const std::string& name, Verdict verdict, const std::string& message,
+                      const std::string& details) {
   const char* element = verdict == Verdict::pass ? "system-out" : verdict == Verdict::fail ? "failure" : "error";
   const auto attribute = verdict == Verdict::pass ? "" : fmt::format(" message=\"{}\"", escape_xml(message));
-  return fmt::format("    <testcase classname=\"ainic.{}\" name=\"{}\">\n      <{}{}>{}</{}>\n    </testcase>\n", command, escape_xml(name), element,
-                     attribute, escape_xml(message + "\n" + details), element);
+  return fmt::format("    <testcase classname=\"ainic.{}\" name=\"{}\">\n      <{}{}>{}</{}>\n    </testcase>\n",
+                     command, escape_xml(name), element, attribute, escape_xml(message + "\n" + details), element);
 }
 
 }  // namespace
@@ -22,18 +23,21 @@ std::string test_case(const std::string& command, const std::string& name, Verdi
 std::string render_junit(const Report& report, const std::string& command) {
   std::string cases;
   int failures = 0, errors = 0;
-  const auto add = [&](const std::string& name, Verdict verdict, const std::string& message, const std::string& details) {
+  const auto add = [&](const std::string& name, Verdict verdict, const std::string& message,
+                       const std::string& details) {
     cases += test_case(command, name, verdict, message, details);
     failures += verdict == Verdict::fail;
     errors += verdict == Verdict::unknown;
   };
   add("verdict", report.verdict(), report.headline, report.body);
   for (const auto& finding : report.findings) {
-    add(finding.id, verdict_of({finding}, report.strict), finding.message, join(finding.evidence, "\n") + (finding.fix.empty() ? "" : "\nfix: " + finding.fix));
+    add(finding.id, verdict_of({finding}, report.strict), finding.message,
+        join(finding.evidence, "\n") + (finding.fix.empty() ? "" : "\nfix: " + finding.fix));
   }
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-                     "  <testsuite name=\"ainic {}\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{}  </testsuite>\n</testsuites>\n",
-                     command, report.findings.size() + 1, failures, errors, cases);
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "  <testsuite name=\"ainic {}\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{}  </testsuite>\n</testsuites>\n",
+      command, report.findings.size() + 1, failures, errors, cases);
 }
 
 }  // namespace ainic

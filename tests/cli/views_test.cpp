@@ -41,7 +41,7 @@ TEST_F(Cli, EveryCommandHasExamplesInItsHelpAndASectionInTheManPage) {
 
 TEST_F(Cli, ShellsCompleteOptionsAndChoices) {
   EXPECT_EQ(
-      sh("source <(ainic manual bash); COMP_WORDS=(ainic swap x --bu) COMP_CWORD=3; _ainic; echo \"${COMPREPLY[*]}\""),
+      sh("source <(ainic manual bash); COMP_WORDS=(ainic swap x --bun) COMP_CWORD=3; _ainic; echo \"${COMPREPLY[*]}\""),
       "--bundle\n");
   EXPECT_EQ(sh("source <(ainic manual bash); COMP_WORDS=(ainic check --via k) COMP_CWORD=3; _ainic; echo "
                "\"${COMPREPLY[*]}\""),
