@@ -104,7 +104,10 @@ Reason why_no_rdma(const JobProcesses& processes, FilterJudge& filters, const Jo
             processes.find_for(process, is_clue_of(Clue::context, Cause::no_device))};
   }
   if (const auto told = processes.find_for(process, is_clue(Clue::told_off))) return shown_by(*told);
-  if (process.socket == nullptr) return {};
+  if (process.socket == nullptr) {
+    const auto refusal = has_devices ? std::nullopt : process.witness(Clue::no_network);
+    return refusal ? Reason{&sign_for(Clue::no_network, Cause::no_device), refusal} : Reason{};
+  }
   if (const auto dropped = process.witness(Clue::backend_dropped)) return shown_by(*dropped);
   // Without the ENV subsystem, the only trace of these settings is that RCCL goes straight to Socket.
   const auto list = process.witness(has_devices ? Clue::device_list : Clue::socket_list);

@@ -41,7 +41,9 @@ void decide(const JobFacts& job, const JobProcesses& processes, const NodeNames&
     // The cause may lie well before the failure, which is then worth a line too.
     const auto end = std::ranges::find(failures, Cause::other, [](const auto& failure) { return failure.sign->cause; });
     if (diagnosis.cause >= Cause::ib_disabled && end != failures.end() && end != failures.begin()) {
-      diagnosis.findings[0].evidence.push_back(end->evidence.at(0).cite());
+      Strings& evidence = diagnosis.findings[0].evidence;
+      const std::string line = end->evidence.at(0).cite();
+      if (std::ranges::count(evidence, line) == 0) evidence.push_back(line);
     }
   } else if (socket) {
     diagnosis.transport = rdma ? Transport::mixed : Transport::socket;
@@ -96,6 +98,23 @@ Findings side_findings(const JobProcesses& processes, const NodeNames& names, co
   return findings;
 }
 
+/// A rank whose lines end after it found no device was about to choose Socket, so the others' RDMA proves nothing.
+Findings unfinished_choices(const JobProcesses& processes) {
+  for (const auto& process : processes.all()) {
+    const auto empty = process.witness(Clue::nothing_found);
+    if (!empty || process.writer->process->empty() || !process.writer->uses.empty() || !process.devices().empty()) {
+      continue;
+    }
+    return {{.id = "choice-missing",
+             .severity = Severity::warning,
+             .message = "a rank found no RDMA device, and its lines end before it chooses a network",
+             .evidence = {empty->cite()},
+             .fix = std::string(empty->sign().fix),
+             .undecided = true}};
+  }
+  return {};
+}
+
 /// What the log leaves open.
 Findings gaps_in_evidence(const JobFacts& job, const JobProcesses& processes, const Diagnosis& diagnosis) {
   Findings findings;
@@ -107,6 +126,7 @@ Findings gaps_in_evidence(const JobFacts& job, const JobProcesses& processes, co
     note("partial-log", fmt::format("the log shows {} of {} ranks, and the verdict is for those alone",
                                     diagnosis.ranks_seen, diagnosis.ranks));
   }
+  if (rdma) append(findings, unfinished_choices(processes));
   if (std::ranges::any_of(job.files, &LogFile::deduplicated)) {
     note("lines-dropped", "the launcher dropped lines that it took for repeats", "export RAY_DEDUP_LOGS=0");
   }

@@ -96,6 +96,16 @@ TEST(LogCauses, FailuresAfterAGoodStart) {
           {warn("a:1", "NET/IB : ionic_0:1 async fatal event on QP"), "other"},
           {warn("a:1", "socketProgress: Connection closed by remote peer b<1>"), "other"},
           {"a:1:9 [0] [FATAL ERROR]: HIP failure: 'out of memory'\n", "other"},
+          {warn("a:1", "NET/IB : Got async event : local catastrophic error"), "other"},
+          {warn("a:1", "communicator encountered a fatal error (detected in ncclIbTest)"), "other"},
+          {warn("a:1", "Call to ibv_alloc_pd failed with error Cannot allocate memory"), "other"},
+          {warn("a:1", "ibv_post_send() failed with error Invalid argument, Bad WR 0x1"), "other"},
+          {warn("a:1", "[Proxy Service 0] Failed to execute operation Connect from rank 0, retcode 2"), "other"},
+          {warn("a:1", "socketStartConnect: Connect to 192.0.2.2<41> failed : No route to host"), "other"},
+          {warn("a:1", "connect returned Connection timed out, exceeded error retry count (35)"), "other"},
+          {warn("a:1", "Cuda failure 2 'out of memory'"), "other"},
+          {warn("a:1", "Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 5000"), "other"},
+          {"XlaRuntimeError: INTERNAL: RCCL operation ncclGroupEnd() failed: unhandled system error\n", "other"},
           {"srun: error: a: task 0: Segmentation fault\n", "other"},
           {"job.sh: line 9:  4411 Segmentation fault      (core dumped) python train.py\n", "other"},
           {"traceback : Signal 11 (SIGSEGV) received by PID 1\n", "other"},
@@ -107,10 +117,27 @@ TEST(LogCauses, FailuresAfterAGoodStart) {
   }
 }
 
+TEST(LogCauses, ARankThatGetsNoNetworkHasNoDeviceUnlessItListsSome) {
+  for (const char* refusal : {"Error: network IB not found.", "Failed to initialize any NET plugin"}) {
+    const Diagnosis diagnosis = diagnose_texts({warn("a:1", refusal)});
+    EXPECT_EQ(verdict_in(diagnosis), "failed no-device");
+    EXPECT_THAT(diagnosis.findings.at(0).evidence, testing::ElementsAre(HasSubstr(refusal)));
+    EXPECT_EQ(verdict_on(good_job + warn("a:1", refusal)), "failed other");
+  }
+}
+
+TEST(LogCauses, ARankCutOffAfterFindingNoDeviceForbidsAPass) {
+  const auto verdict = [](const std::string& log) {
+    return Report{.findings = diagnose_texts({log}).findings}.verdict();
+  };
+  EXPECT_EQ(verdict(good_job + info("c:1", {"NET/IB : No device found."})), Verdict::unknown);
+  EXPECT_EQ(verdict(good_job + info("a:1", {"NET/IB : No device found."})), Verdict::pass);
+}
+
 TEST(LogCauses, TheRootCauseComesBeforeItsEchoes) {
   const Diagnosis diagnosis =
       diagnose_texts({good_job + warn("a:1", "socketProgress: Connection closed by remote peer b<1>") +
-                      "Fatal Python error: Aborted\n" + warn("b:1", "Cuda failure 'out of memory'")});
+                      "Fatal Python error: Aborted\n" + warn("b:1", "Cuda failure 'invalid argument'")});
   EXPECT_THAT(diagnosis.findings.at(0).message, HasSubstr("on b: "));
   EXPECT_THAT(diagnosis.findings.at(0).evidence.at(0), HasSubstr("0:13: b:1 Cuda failure"));
   EXPECT_EQ(std::ranges::count(diagnosis.findings, Severity::error, &Finding::severity), 1);
