@@ -7,7 +7,8 @@ namespace ainic {
 std::string redact(std::string text, const Environment& environment) {
   const std::string mark = "[removed]";
   const std::string secret_word =
-      "(?:token|secret|passw|credential|api[-_]?key|access[-_]?key|private[-_]?key|_key\\b|authorization)";
+      "(?:token|secret|passw|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key|"
+      "_(?:key|pass|pwd|auth)\\b|authorization)";
   const auto pattern = [](const std::string& source) { return std::regex(source, std::regex::icase); };
 
   const auto secret_name = pattern(secret_word);
@@ -18,12 +19,14 @@ std::string redact(std::string text, const Environment& environment) {
       text.replace(at, value.size(), mark);
   }
   // The repeats are bounded because std::regex recurses on each.
-  const std::string value = R"([^\s"',;]{1,4000})";
+  const std::string word = R"([^\s"',;]{1,4000})";
+  const std::string name = secret_word + R"([\w-]{0,40})";
+  const std::string assigned = "(" + name + R"(["']?(?: {0,4}[=:] {0,4}| set by environment to ))";
+  const std::string flag = R"((--[\w-]{0,40})" + name + " {1,4}";
+  const std::string quoted = R"(["'])[^"'\n]{1,4000})";
   for (const auto& before :
-       {R"((://)[^/\s@]{1,1000}(?=@))" + std::string(), R"((://[^\s?"]{1,1000}\?))" + value,
-        "(" + secret_word + R"([\w-]{0,40}["']?(?:[=:] {0,4}| set by environment to )["']?(?:Bearer |Basic )?))" +
-            value,
-        "(--[\\w-]{0,40}" + secret_word + "[\\w-]{0,40} )" + value}) {
+       {R"((://)[^/\s]{1,1000}(?=@))" + std::string(), R"((://[^\s?"]{1,1000}\?))" + word, assigned + quoted,
+        flag + quoted, assigned + "(?:Bearer |Basic |token )?)" + word, flag + ")" + word}) {
     text = std::regex_replace(text, pattern(before), "$1" + mark);
   }
   return text;

@@ -14,11 +14,13 @@ TEST_F(OperatorsReport, HoldsHostImageAndLogFindingsAndNoSecret) {
   sh("umoci config --image image:latest --config.env HF_TOKEN=hunter2-image --config.env NCCL_IB_TC=104 --config.env "
      "NCCL_API_KEY=hunter2-name");
   environment["WANDB_API_KEY"] = "hunter2-shell";
+  environment["NCCL_PLUGIN_AUTH"] = "hunter2-auth";
   write("job.log",
         "n1:1:1 [0] NCCL INFO comm 0x1 rank 0 nRanks 2 nNodes 2 localRanks 1\n"
         "n1:1:1 [0] NCCL INFO NET/IB : No device found. hunter2-image hunter2-shell password=hunter2-a --hf-token "
         "hunter2-b "
-        "https://me:hunter2-c@h.example/x?sig=hunter2-d Authorization: Bearer hunter2-e\n"
+        "https://me:hunter2-c@h.example/x?sig=hunter2-d Authorization: Bearer hunter2-e "
+        "https://me:at@hunter2-f@h.example password = hunter2-g TOKEN='two hunter2-h' --api-key  hunter2-i\n"
         "n1:1:1 [0] NCCL INFO Using network Socket\n");
 
   const auto outcome =
