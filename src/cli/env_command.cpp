@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/progress.h"
 #include "check/image_judge.h"
 #include "check/remedy.h"
@@ -8,6 +9,7 @@
 #include "cli/image_options.h"
 #include "rccl/env_report.h"
 #include "report/aside.h"
+#include "report/junit.h"
 
 namespace ainic {
 
@@ -18,7 +20,7 @@ void add_env_command(CommandLine& command_line) {
                         "ainic env IMAGE --host host.json --format kubernetes", "ainic env --for mori",
                         "ainic env IMAGE --check job.sh"});
   struct Values {
-    std::string image, format = "shell", file;
+    std::string image, format = "shell", file, junit;
     OpenOptions open;
     HostOptions host;
     bool json = false, strict = false;
@@ -34,6 +36,7 @@ void add_env_command(CommandLine& command_line) {
                            .value_optional()
                            .excludes(format);
   command.flag("--strict", values.strict, "Fail on warnings too");
+  command.option("--junit", values.junit, "Also write the findings as JUnit XML, for a CI system").value_name("FILE");
   command.flag("--json", values.json, "Print one JSON object");
   command.runs([&values, advice, check] {
     const HostFacts host = values.host.load();
@@ -46,6 +49,7 @@ void add_env_command(CommandLine& command_line) {
                            : environment_report(advice.request(), values.format, rccl, host, remedy);
     });
     report.strict = values.strict;
+    if (!values.junit.empty()) write_file(values.junit, render_junit(report, "env"));
     if (values.json || check.given()) return print_report(report, values.json);
     // Standard output is for eval, so findings go aside.
     print(report.body);

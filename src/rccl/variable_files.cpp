@@ -41,22 +41,50 @@ public:
     if (words[0] == "unset") {
       for (const auto word : words) file_.variables.erase(std::string(word));
     } else if (words.size() == 2 && words[0] == "name:") {
+      give_up_on_yaml_name();
       yaml_name_ = shell::expand_word(words[1], {}).value_or("");
+      yaml_line_ = line_;
     } else if (words.size() == 2 && words[0] == "value:" && !yaml_name_.empty()) {
       assign(std::exchange(yaml_name_, {}), words[1]);
     } else if (words.size() == 2 && words[0].ends_with(':') && contains(words[0], "CCL_")) {
       assign(words[0].substr(0, words[0].size() - 1), words[1]);
-    } else if (words.size() == 3 && words[0] == "ENV" && !contains(words[1], "=")) {
+    } else if (words.size() == 3 && (words[0] == "ENV" || words[0] == "setenv") && !contains(words[1], "=")) {
       assign(words[1], words[2]);
     } else {
-      for (std::size_t i = 0; i < words.size(); ++i) read_word(words[i], i + 1 < words.size() ? words[i + 1] : "");
+      const auto word = [&](std::size_t i) { return i < words.size() ? words[i] : ""; };
+      for (std::size_t i = 0; i < words.size(); ++i) {
+        if ((words[i] == "-genv" || words[i] == "-env") && is_rccl_variable(word(i + 1))) {
+          assign(word(i + 1), word(i + 2));
+        } else {
+          read_word(words[i], word(i + 1));
+        }
+      }
     }
   }
 
-  VariableFile take() { return std::move(file_); }
+  VariableFile take() {
+    give_up_on_yaml_name();
+    return std::move(file_);
+  }
 
 private:
+  /// Its value comes from elsewhere, as with `valueFrom`.
+  void give_up_on_yaml_name() {
+    const int line = std::exchange(line_, yaml_line_);
+    give_up(std::exchange(yaml_name_, {}));
+    line_ = line;
+  }
+
   void read_word(std::string_view word, std::string_view next) {
+    if (word.starts_with("--export=")) {
+      // Slurm's list. Where quotes keep a comma in a value, it is not ours to split.
+      for (const auto item : split(word.substr(9), ",\"'")) {
+        if (!shell::is_assignment(item)) continue;
+        const auto [name, value] = cut(item, "=");
+        word.find_first_of("\"'") == std::string_view::npos ? assign(name, value) : give_up(name);
+      }
+      return;
+    }
     if (word.starts_with("--env=")) word.remove_prefix(6);
     if (word.size() > 2 && contains("\"'", word.substr(0, 1)) && word.back() == word[0] &&
         shell::is_assignment(word.substr(1))) {
@@ -100,7 +128,7 @@ private:
 
   std::string name_, yaml_name_;
   VariableFile file_;
-  int line_ = 0;
+  int line_ = 0, yaml_line_ = 0;
   std::size_t bytes_ = 0;
 };
 
@@ -128,8 +156,10 @@ VariableFile parse_variable_file(std::string_view text, const std::string& name)
   std::string script;
   // Line by line: an apostrophe in a title or in YAML must not swallow the lines below it.
   VariableFileParser parser(name);
-  for (int number = 0; const auto line : lines(text)) {
+  for (int number = 0; auto line : lines(text)) {
     ++number;
+    if (contains(trim(line), "\r")) throw Error(name + ": its lines end with a carriage return alone");
+    if (line.starts_with("#SBATCH")) line.remove_prefix(1);
     script += line.ends_with('\\') ? std::string(line.substr(0, line.size() - 1)) : std::string(line);
     if (line.ends_with('\\')) continue;
     for (auto& command : shell::split_commands(script)) {

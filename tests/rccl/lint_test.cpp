@@ -86,7 +86,8 @@ TEST_F(Lint, WhatCannotBeJudgedDoesNotPass) {
   EXPECT_EQ(lint("NCCL_GIN_ENABLE=0").status, 3);
   write("job.sh", "export NCCL_IB_HCA=$(ls /sys/class/infiniband)\n");
   EXPECT_THAT(with("", "env ./image --root host --json --check job.sh").finding_ids(), ElementsAre("value-unknown"));
-  EXPECT_EQ(with("", "env ./image --root host --check job.sh").status, 3);
+  EXPECT_EQ(with("", "env ./image --root host --junit env.xml --check job.sh").status, 3);
+  EXPECT_THAT(sh("cat env.xml"), testing::HasSubstr("value-unknown"));
   sh("iconv -t UTF-16 job.sh >wide.sh");
   EXPECT_THAT(with("", "env --root host --check wide.sh").err, testing::HasSubstr("UTF-16"));
   make_host("--nics 0");
@@ -103,6 +104,9 @@ TEST(VariableFiles, AsUsersWriteThem) {
            "export NCCL_NET=IB\nunset NCCL_NET\n#NCCL_NET=x\nNCCL_IB_TC=104 NCCL_IB_HCA=ionic_0,ionic_1 srun job\n",
            "docker run -e NCCL_IB_HCA=ionic_0,ionic_1 \\\r\n  --env=NCCL_IB_TC=104 image\n",
            "mpirun -x \"NCCL_IB_HCA=ionic_0,ionic_1\" -x NCCL_IB_TC=104 job\n",
+           "#SBATCH --export=ALL,NCCL_IB_TC=104\nexport NCCL_IB_HCA=ionic_0,ionic_1\n",
+           "export NCCL_IB_HCA=ionic_0,ionic_1\nsrun --export=ALL,NCCL_IB_TC=104 job\n",
+           "setenv NCCL_IB_HCA ionic_0,ionic_1\nmpiexec -genv NCCL_IB_TC 104 job\n",
            "ENV NCCL_IB_HCA ionic_0,ionic_1\nENV NCCL_IB_TC=104\n",
            "env:\n  - name: NCCL_IB_HCA\n    value: ionic_0,ionic_1\n  - name: \"NCCL_IB_TC\"\n    value: \"104\"\n",
            "environment:\n  NCCL_IB_HCA: ionic_0,ionic_1\n  NCCL_IB_TC: '104'\n",
@@ -111,9 +115,12 @@ TEST(VariableFiles, AsUsersWriteThem) {
     EXPECT_EQ(file.variables, expected) << text;
     EXPECT_THAT(file.unread, IsEmpty()) << text;
   }
-  for (const char* text : {"NCCL_IB_TC = 104", "NCCL_IB_TC= 104", "NCCL_IB_TC=$TC", "NCCL_IB_TC=`cat tc`"}) {
+  for (const char* text :
+       {"NCCL_IB_TC = 104", "NCCL_IB_TC= 104", "NCCL_IB_TC=$TC", "NCCL_IB_TC=`cat tc`",
+        "srun --export=\"ALL,NCCL_IB_TC='1,2'\"", "- name: NCCL_IB_TC\n  valueFrom:\n- name: A\n  value: b"}) {
     EXPECT_THAT(parse_variable_file(text, "file").unread, ElementsAre("file:1: NCCL_IB_TC")) << text;
   }
+  EXPECT_ANY_THROW(parse_variable_file("NCCL_IB_TC=104\rNCCL_IB_DISABLE=1\r", "file"));
   EXPECT_EQ(parse_variable_file("export NCCL_IB_TC=104\nNCCL_NET=\"IB\"\n", "/etc/rccl.conf").unread.size(), 2U);
 }
 
