@@ -32,7 +32,9 @@ Strings snapshot_files(const Strings& paths) {
     const std::size_t before = files.size();
     for (const auto& entry : fs::directory_iterator(fs::path(path).lexically_normal())) {
       const std::string name = entry.path().filename();
-      if (!name.starts_with('.') && to_lower(name).ends_with(".json")) files.push_back(entry.path());
+      if (name.starts_with('.') || !to_lower(name).ends_with(".json")) continue;
+      // Opening a pipe that nobody writes would hold up every node.
+      if (std::error_code unknown; !entry.is_fifo(unknown)) files.push_back(entry.path());
       if (files.size() > most_nodes) throw Error(fmt::format("there are more than {} snapshots", most_nodes));
     }
     if (files.size() == before) {

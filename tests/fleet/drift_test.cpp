@@ -91,6 +91,7 @@ TEST_F(Drift, TheUsersFilterAppliesToEveryNode) {
 TEST_F(Drift, ABadSnapshotIsNamedAndTheOthersCount) {
   save("now", "n[1-4]");
   sh("truncate -s 300 now/n2.json; sed -i 's/\"schema\":1/\"schema\":9/' now/n3.json; echo notes >now/README");
+  sh("mkfifo now/pipe.json");
 
   const auto outcome = ainic({"fleet", "now", "./now/n1.json", "--json"});
 
