@@ -65,7 +65,11 @@ bool Option::given() const { return option_->count() > 0; }
 
 template <typename T>
 Option Command::option(const std::string& names, T& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help));
+  CLI::Option* added = app_->add_option(names, value, help);
+  // To us an empty text means "not given", so "$UNSET" would quietly choose another image, host, bundle or key.
+  if constexpr (std::is_same_v<T, std::string>)
+    added->check([](const std::string& text) { return text.empty() ? "it is empty; is a variable not set?" : ""; });
+  return Option(added);
 }
 
 template Option Command::option(const std::string&, std::string&, const std::string&);

@@ -66,11 +66,13 @@ bool ImageName::is_file() const {
 }
 
 std::string without_password(const std::string& name) {
-  const std::size_t at = name.rfind('@', name.rfind("@sha") - 1);
+  const std::size_t digest = std::min(name.rfind("@sha256:"), name.rfind("@sha512:"));
+  const std::size_t at = name.rfind('@', digest - 1);
   if (at == std::string::npos) return name;
   const std::size_t start = contains(name, "://") ? name.find("://") + 3 : 0;
-  const bool is_in_archive = name.starts_with("docker-archive:");
-  return start < at && !is_in_archive && contains(name.substr(start, at - start), ":")
+  const bool is_path = std::ranges::any_of(
+      transport_prefixes, [&](const auto& known) { return takes_path(known.second) && name.starts_with(known.first); });
+  return start < at && !is_path && contains(name.substr(start, at - start), ":")
              ? name.substr(0, start) + name.substr(at + 1)
              : name;
 }

@@ -56,6 +56,21 @@ TEST_F(BadInput, ImageThatIsNotThere) {
   EXPECT_THAT(inspect(image), IsBadInput("index.json"));
 }
 
+TEST_F(BadInput, AnUnsetVariableIsNotTakenForADefault) {
+  const std::string host = make_host("host");
+
+  EXPECT_THAT(check("", host), IsBadInput("IMAGE: it is empty"));
+  EXPECT_THAT(check(image, ""), IsBadInput("--root: it is empty"));
+  EXPECT_THAT(swap_to("", image, {"--root", host}), IsBadInput("--bundle: it is empty"));
+  EXPECT_THAT(swap_to(a56.name, image, {"--keyring", ""}), IsBadInput("--keyring: it is empty"));
+  EXPECT_FALSE(wrote_swapped());
+}
+
+TEST_F(BadInput, ANameIsQuotedBackWithoutItsPasswordAndOtherwiseWhole) {
+  EXPECT_THAT(inspect("docker://bob:hunter-two@shared.invalid/image"), AllOf(Exits(2), Not(Says("hunter-two"))));
+  EXPECT_THAT(inspect("oci:home/bob@corp/image"), IsBadInput("cannot read oci:home/bob@corp/image"));
+}
+
 TEST_F(BadInput, DamagedBlob) {
   sh("recompress image '' cat; cp -a image plain; rm -r image");
   make_small_image("image", a77);
