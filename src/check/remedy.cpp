@@ -20,7 +20,8 @@ Strings destination_for(const OpenedImage& opened) {
     const auto directory = opened.name.starts_with("oci:") ? cut(cut(opened.name, ":").second, ":").first : opened.name;
     return {"-o", "oci:" + std::string(directory) + ":" + new_tag};
   }
-  if (const ImageName name = ImageName::parse(opened.name); name.is_file()) {
+  const ImageName name = ImageName::parse(opened.name);
+  if (name.is_file()) {
     const auto file =
         name.place == "-" ? "image" : std::string(cut(fs::path(name.place).filename().string(), ".tar").first);
     const bool is_oci = name.transport == ImageTransport::oci_archive;
@@ -28,10 +29,8 @@ Strings destination_for(const OpenedImage& opened) {
   }
   // Few users may push to the Docker Hub repository that they pull from; without -o, swap tags in the local daemon.
   if (!identity.starts_with("docker://") || identity.starts_with("docker://docker.io/")) return {};
-  if (!opened.name.starts_with("docker://") || contains(opened.name, "#")) {
-    return {"-o", identity.substr(0, identity.rfind(':') + 1) + new_tag};
-  }
-  Reference reference = Reference::parse(cut(opened.name, "://").second);
+  // The registry as the user spells it, which is how its credentials and certificates are filed.
+  Reference reference = Reference::parse(name.place);
   reference.tag = new_tag;
   reference.digest.reset();
   return {"-o", "docker://" + reference.str()};

@@ -111,6 +111,16 @@ TEST_F(Registry, BasicAuthTakesThePasswordFromEachUsualFile) {
   EXPECT_EQ(pulled_libionic(guarded.reference("team/new")), a56.libionic);
 }
 
+TEST_F(Registry, TheFixForABareNameFindsTheSameCredentials) {
+  const Service guarded = start_twin({"--auth"});
+  save_password("home/.docker/config.json", guarded.address());
+  const std::string host = make_host("host", "--abi-version 4 --fw-ver " + a63.name);
+
+  sh(text_member(check(guarded.address() + "/" + name, host).json()["findings"].at(0), "fix"));
+
+  EXPECT_THAT(check(guarded.reference(name + "-ainic"), host), Exits(0));
+}
+
 TEST_F(Registry, WrongPasswordFailsAndIsNotPrinted) {
   const Service guarded = start_twin({"--auth"});
   save_password("home/.docker/config.json", guarded.address(), "hunter-two");
