@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "check/image_judge.h"
 #include "check/remedy.h"
 #include "host/rules.h"
@@ -10,12 +11,13 @@
 namespace ainic {
 namespace {
 
+/// The snapshot is written even where `host` exits with a finding, so the second command does not wait on its status.
 Finding no_host_to_judge(const std::string& image) {
   return {"no-devices",
           Severity::warning,
           "this machine has no AINIC, so there is no host to judge against; take a snapshot on a compute node",
           {},
-          fmt::format("{} && ainic check {} --host host.json", snapshot_command, shell_quote(image)),
+          fmt::format("{}; ainic check {} --host host.json", snapshot_command, shell_quote(image)),
           true};
 }
 
@@ -25,6 +27,13 @@ Finding quick_look(const ImageFacts& image) {
       true};
   for (const auto& subject : image.unverified) finding.evidence.push_back("not verified: " + subject);
   return finding;
+}
+
+/// An index is searched for the platform, but a lone image, a squashfs or a folder is whatever it is.
+void require_usual_processor(const ImageFacts& image) {
+  if (OpenOptions().platform == "linux/" + image.architecture) return;
+  throw Error(fmt::format("{} is built for {}, not for {}", image.name, image.architecture, OpenOptions().platform))
+      .hint(fmt::format("if the host has that processor, add --platform linux/{}", image.architecture));
 }
 
 std::string host_summary(const HostFacts& host) {
@@ -45,13 +54,18 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   const OpenedImage opened = open_image(is_own_system ? "/" : request.image, request.open);
   const ImageJudge judge(opened, is_own_system);
   const ImageFacts& image = judge.facts();
-  const std::string remedy = remedy_for(opened, image, host, request.remedy_arguments);
+  Strings arguments = request.remedy_arguments;
+  if (request.open.platform != OpenOptions().platform) {
+    arguments.insert(arguments.end(), {"--platform", request.open.platform});
+  } else if (!is_own_system) {
+    require_usual_processor(image);
+  }
+  const std::string remedy = remedy_for(opened, image, host, arguments);
 
   Report report;
   const bool is_login_node =
       !is_own_system && host.is_this_machine && host.devices.empty() && host.idle_functions.empty();
   if (is_login_node) {
-    Strings arguments = request.remedy_arguments;
     arguments.insert(arguments.end(), {"--host", "host.json"});
     report.findings = judge.on({}, remedy_for(opened, image, {}, arguments));
     report.findings.push_back(no_host_to_judge(request.image));

@@ -187,6 +187,35 @@ void lint_builds(const RcclInstallation& installation, const HostFacts& host, co
   append(findings, std::move(of_builds));
 }
 
+/// The shell's variables may never reach the container, so they cannot fail an image. Where both set a variable, a
+/// launcher may keep the image's value: `image_on_top` has the findings for that case.
+void weigh_shell_against_image(Findings& findings, const Findings& of_image, const Findings& image_on_top) {
+  const auto is_among = [](const Findings& others, const Finding& finding) {
+    return std::ranges::any_of(
+        others, [&](const Finding& other) { return other.id == finding.id && other.severity == finding.severity; });
+  };
+  Findings overridden;
+  for (auto finding : of_image) {
+    if (finding.severity != Severity::error || !is_among(image_on_top, finding) || is_among(findings, finding))
+      continue;
+    finding.severity = Severity::warning;
+    finding.undecided = true;
+    finding.message = "unless this shell's variables override the image's in the container, " + finding.message;
+    finding.fix = "have the launcher pass them on, and run 'ainic check' inside the container";
+    overridden.push_back(std::move(finding));
+  }
+  for (auto& finding : findings) {
+    if (is_among(of_image, finding)) {
+      if (finding.fix.starts_with("unset ") && !contains(finding.fix, "#")) finding.fix += "  # in the container";
+      continue;
+    }
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.undecided = false;
+    finding.message = "with this shell's variables, " + finding.message;
+  }
+  append(findings, std::move(overridden));
+}
+
 }  // namespace
 
 Findings lint_rccl(const RcclInstallation& installation, const HostFacts& host, const Environment& variables,
@@ -204,16 +233,8 @@ Findings judge_rccl(const RcclInstallation& installation, const HostFacts& host,
   if (!installation.image().unverified.empty()) return {};
   Findings findings = lint_rccl(installation, host, layered(shell, installation.variables()), swap_command);
   if (!installation.is_own_system()) {
-    const Findings of_image = lint_rccl(installation, host, installation.variables(), swap_command);
-    for (auto& finding : findings) {
-      const auto is_images = [&](const Finding& other) {
-        return other.id == finding.id && other.severity == finding.severity;
-      };
-      if (std::ranges::any_of(of_image, is_images)) continue;
-      finding.severity = std::max(finding.severity, Severity::warning);
-      finding.undecided = false;
-      finding.message = "with this shell's variables, " + finding.message;
-    }
+    weigh_shell_against_image(findings, lint_rccl(installation, host, installation.variables(), swap_command),
+                              lint_rccl(installation, host, layered(installation.variables(), shell), swap_command));
   }
   // The host's rules and the image's say these in their own words.
   const bool none_selected = selected_devices(host).empty(), no_provider = installation.image().provider() == nullptr;

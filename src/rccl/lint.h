@@ -12,7 +12,7 @@ Findings lint_rccl(const RcclInstallation& installation, const HostFacts& host, 
                    const std::string& swap_command);
 
 /// The same, as part of `check`. The variables of `shell` may or may not reach a container of the image, so what is
-/// wrong with them alone is no more than a warning.
+/// wrong with them alone is no more than a warning, and an error whose variable they override is undecided.
 Findings judge_rccl(const RcclInstallation& installation, const HostFacts& host, const Environment& shell,
                     const std::string& swap_command);
 

@@ -202,6 +202,26 @@ TEST_F(Check, PrintsACommandThatMendsTheMismatch) {
   EXPECT_THAT(check(mended, "host"), Exits(0));
 }
 
+TEST_F(Check, TheShellCannotClearWhatTheImagesVariablesBreak) {
+  const std::string image = make_small_image("image", a77);
+  set_image_variable("image", "NCCL_IB_DISABLE=1");
+  EXPECT_THAT(check(image, make_host("host")), AllOf(Exits(1), Says("unset NCCL_IB_DISABLE  # in the container")));
+
+  environment["NCCL_IB_DISABLE"] = "0";
+
+  EXPECT_THAT(check(image, "host"), AllOf(Exits(3), Finds("warning", "ib-disabled")));
+}
+
+TEST_F(Check, AnImageForAnotherProcessorHasToBeAskedFor) {
+  const std::string image = make_small_image("image", a77);
+  unpack(image, "root");
+  sh("sed -i 's/^Architecture: amd64/Architecture: arm64/' root/var/lib/dpkg/status");
+
+  EXPECT_THAT(check("./root", make_host("host")), IsBadInput("--platform linux/arm64"));
+  EXPECT_THAT(check("./root", old_host(), {"--platform", "linux/arm64"}),
+              AllOf(Exits(1), Says("--root host --platform linux/arm64")));
+}
+
 TEST_F(Check, QuickCanFailAnImageButNeverPassOne) {
   const std::string image = make_small_image("image", a77);
 
@@ -232,7 +252,7 @@ TEST_F(Check, OnALoginNodeSaysHowToTakeASnapshot) {
   const std::string image = make_small_image("image", a77);
 
   EXPECT_THAT(execute({"fake-host", "host", "--nics", "0", "--", "ainic", "check", image}),
-              AllOf(Exits(3), Says("ainic host --json")));
+              AllOf(Exits(3), Says("ainic host --json > host.json; ainic check")));
 }
 
 }  // namespace
