@@ -15,7 +15,7 @@ TEST_F(ClusterExamples, SlurmRunsTheHealthCheckAndTheBatchScript) {
   sh(R"sh(sed "s,/opt/ainic/bin,$(dirname "$(command -v ainic)")," "$EXAMPLES/slurm/health-check" >health-check; chmod +x health-check)sh");
   on_cluster("slurm", {"good", "bad:--port-state down"}, R"sh(
       keep unfit sbatch --wait --nodes=2 -o unfit.out "$EXAMPLES/slurm/train.sbatch" --no-check -- touch started-unfit
-      keep fit sbatch --wait --nodelist=good -o fit.out "$EXAMPLES/slurm/train.sbatch" --no-check -- sh -c 'echo "$NCCL_IB_HCA" >started'
+      keep fit sbatch --wait --nodelist=good -o fit.out "$EXAMPLES/slurm/train.sbatch" --no-check -- sh -c 'echo "$NCCL_IB_GID_INDEX" >started'
       for node in good bad; do on-node $node ./health-check; done
       keep drained sinfo --noheader --list-reasons --format='%N %E'
       for state in "$CLUSTER"/bad/sys/class/infiniband/*/ports/1/state; do echo '4: ACTIVE' >"$state"; done
@@ -25,7 +25,7 @@ TEST_F(ClusterExamples, SlurmRunsTheHealthCheckAndTheBatchScript) {
   EXPECT_EQ(kept("unfit").status, 1);
   EXPECT_THAT(read_file(path("unfit.out")), HasSubstr("port-down"));
   EXPECT_FALSE(fs::exists(path("started-unfit")));
-  EXPECT_THAT(read_file(path("started")), HasSubstr("ionic_0")) << read_file(path("fit.out"));
+  EXPECT_EQ(read_file(path("started")), "1\n") << read_file(path("fit.out"));
   EXPECT_THAT(kept("drained").out, testing::MatchesRegex("bad ainic: error .port-down[^\n]*\n"));
   EXPECT_EQ(kept("resumed").out, "");
 }
