@@ -66,25 +66,25 @@ ainic_swap="ainic swap docker://$image --bundle $new -o docker://$registry/ainic
 echo "${#layers[@]} layers, $(cat "${layers[@]}" | igzip -dc | wc -c | numfmt --to=si)B unpacked," \
     "$(cat "${layers[@]}" | wc -c | numfmt --to=si)B as gzip; $(nproc) cores; the mean of $RUNS runs, without the registry's CPU"
 
-race 'full inspect, cold' 'rm -rf cache' \
+race_after 'full inspect, cold' 'rm -rf cache' \
     'ainic inspect' "ainic inspect docker://$image" \
     'igzip and SHA-256 of the layer files' "for layer in ${layers[*]}; do igzip -dc <\$layer && openssl sha256 \$layer || exit; done" \
     'crane export' "crane export $image -" \
     'syft, dpkg cataloguer only' "syft --quiet --override-default-catalogers dpkg-db-cataloger registry:$image"
 
-race 'inspect --quick, cold' 'rm -rf cache' \
+race_after 'inspect --quick, cold' 'rm -rf cache' \
     'ainic inspect --quick' "ainic inspect --quick docker://$image" \
     "crane export, up to dpkg's status" "crane export $image - | tar -xO --occurrence var/lib/dpkg/status"
 
-race 'swap, cold' 'rm -rf cache storage' 'ainic swap' "$ainic_swap" 'buildah build and push' "$buildah_swap"
+race_after 'swap, cold' 'rm -rf cache storage' 'ainic swap' "$ainic_swap" 'buildah build and push' "$buildah_swap"
 
 ainic inspect "docker://$image" &>/dev/null
-race 'swap, index cached and base pulled' true 'ainic swap' "$ainic_swap" 'buildah build and push' "$buildah_swap"
+race_after 'swap, index cached and base pulled' true 'ainic swap' "$ainic_swap" 'buildah build and push' "$buildah_swap"
 ainic swap "docker://127.0.0.1:$counter/training" --bundle $new -o "docker://127.0.0.1:$counter/counted" &>/dev/null
 awk -F bytes= '{ sum += $2 } END { print "  ainic uploads " sum " bytes" }' counter.log
 rm -rf storage
 
-RUNS=30 race 'index cached' true \
+RUNS=30 race_after 'index cached' true \
     'ainic inspect' "ainic inspect docker://$image" \
     'ainic check' "ainic check docker://$image --root host" \
     'skopeo inspect' "skopeo inspect --tls-verify=false docker://$image"

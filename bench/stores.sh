@@ -31,7 +31,7 @@ race_squashfs() {
     local files=(etc/{ld.so.cache,libibverbs.d,apt/sources.list.d} usr/lib/os-release var/lib/dpkg/{status,'info/libionic1*'}
         "$lib"/{'libionic*','libibverbs.so*',libc.so.6,'libnl-*'})
     names=$(unsquashfs -s "$1" | sed -n 's/^Number of inodes //p')
-    RUNS=40 race "$1, $(stat -c %s "$1" | numfmt --to=si)B, $names files" 'rm -rf cache out' \
+    RUNS=40 race_after "$1, $(stat -c %s "$1" | numfmt --to=si)B, $names files" 'rm -rf cache out' \
         'ainic inspect' "exec ainic inspect $1" \
         'unsquashfs, the same few files' "exec unsquashfs -quiet -no-progress -d out $1 ${files[*]@Q}"
 }
@@ -42,7 +42,7 @@ skopeo --insecure-policy copy --quiet oci:image:latest docker-archive:large.tar
 sync
 
 # crane copies its input to a temporary file, and leaves that behind.
-race "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache crane*' \
+race_after "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache crane*' \
     'ainic inspect' 'ainic inspect docker-archive:large.tar' \
     "crane export, up to dpkg's status" 'crane export - - <large.tar | tar -xO --occurrence var/lib/dpkg/status' \
     'crane export, whole' 'crane export - - <large.tar' \

@@ -22,7 +22,7 @@ echo "$(nproc) cores; the mean of $RUNS runs, with the tarball in the page cache
 
 declare -A reader=([bundle.tar.gz]='igzip -dc' [bundle.tar]=cat)
 for tarball in "${!reader[@]}"; do
-    race "$tarball" 'rm -rf cache out; mkdir out' \
+    race_after "$tarball" 'rm -rf cache out; mkdir out' \
         'ainic bundles' "ainic bundles $tarball" \
         'three stages of tar -xf' "cd out && tar -xf ../$tarball && tar -xf */host_sw_pkg.tar* &&
             tar -xf host_sw_pkg/ionic_driver/deb/rdma-core-debs.tar.xz" \

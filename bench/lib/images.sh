@@ -24,13 +24,5 @@ make_image() {
     umoci gc --layout image
 }
 
-# usage: race TITLE PREPARATION NAME COMMAND [NAME COMMAND]...; the first is ours
-race() {
-    local title=$1 arguments=(--runs "$RUNS" --prepare "$2" --export-json times.json --style none)
-    shift 2
-    while (($#)); do arguments+=(--command-name "$1" "exec 2>errors; $2") && shift 2; done
-    hyperfine "${arguments[@]}" 2>hyperfine.log || { cat hyperfine.log errors >&2 && exit 1; }
-    printf '\n%-44s %9s %9s %12s\n' "$title" 'wall, s' 'CPU, s' 'CPU / ours'
-    jq -r '.results | (.[0] | .user + .system) as $ours | .[] | [.command, .mean, .user + .system, (.user + .system) / $ours] | @tsv' \
-        times.json | awk -F '\t' '{ printf "  %-42s %9.4f %9.4f %12.2f\n", $1, $2, $3, $4 }'
-}
+# usage: race_after TITLE PREPARATION NAME COMMAND [NAME COMMAND]...
+race_after() { PREPARE=$2 "$(dirname "${BASH_SOURCE[0]}")/../race" "$1" "$RUNS" "${@:3}"; }

@@ -48,7 +48,7 @@ Url Url::with_query(std::string_view name, std::string_view value) const {
   return Url(fmt::format("{}{}{}={}", text_, contains(text_, "?") ? '&' : '?', name, percent_encode(value)));
 }
 
-std::string Url::str() const { return without_credentials(cut(text_, "?").first); }
+std::string Url::str() const { return without_credentials(text_); }
 std::string Url::host() const { return to_lower(ParsedUrl(text_).part(CURLUPART_HOST)); }
 bool Url::is_https() const { return text_.starts_with("https:"); }
 
@@ -71,9 +71,15 @@ bool is_http_url(std::string_view text) {
 }
 
 std::string without_credentials(std::string_view uri) {
-  const auto [scheme, rest] = cut(uri, "://");
-  const auto at = cut(rest, "/").first.rfind('@');
-  return at == std::string_view::npos ? std::string(uri) : fmt::format("{}://{}", scheme, rest.substr(at + 1));
+  const auto scheme = uri.substr(0, contains(uri, "://") ? uri.find("://") + 3 : 0);
+  auto rest = uri.substr(scheme.size());
+  // A password that was typed without escapes can hold a slash, and its start then looks like a malformed port.
+  const auto authority = cut(rest, "/").first, port = authority.substr(authority.rfind(':') + 1);
+  const bool is_plain_host =
+      !contains(authority, ":") || authority.ends_with(']') || parse_integer<std::uint16_t>(port);
+  const auto at = (is_plain_host ? authority : rest).rfind('@');
+  if (at != std::string_view::npos) rest.remove_prefix(at + 1);
+  return fmt::format("{}{}", scheme, scheme.empty() ? rest : cut(rest, "?").first);
 }
 
 std::string percent_encode(std::string_view text, std::string_view also_plain) {

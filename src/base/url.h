@@ -31,7 +31,7 @@ private:
 
 bool is_http_url(std::string_view text);
 
-/// Any URI, without its user name and password.
+/// Any URI, without its user name, password and query.
 std::string without_credentials(std::string_view uri);
 
 /// Percent-encodes all but letters, digits, "-._" and the characters of `also_plain`.

@@ -1,6 +1,7 @@
 #include "check/image_rules.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -61,6 +62,14 @@ void judge_provider(const ImageFacts& image, const Provider& provider, const std
                      provider.package.value_or(""), provider.package_version.value_or("")),
          {describe_route(provider.library)},
          remedy});
+  }
+  if (const auto mode = provider.library.file.entry.mode; (mode & S_IROTH) == 0) {
+    findings.push_back({"provider-private",
+                        Severity::warning,
+                        "not every user may read the provider, so it depends on the job's user whether it loads",
+                        {fmt::format("{} has the mode {:o}", provider.path(), mode)},
+                        remedy,
+                        true});
   }
   if (!provider.loads() || !image.unverified.empty()) return;
   if (!image.rival_libibverbs.empty()) {

@@ -190,7 +190,12 @@ const std::vector<Sign>& log_signs() {
        "a rank's GPU is out of memory, or belongs to another rank",
        "amd-smi process  # on that node"},
       {Clue::crash,
-       {{"Segmentation fault", foreign}, {"Bus error", foreign}, {"SIGSEGV", foreign, "received", "andler"}},
+       {{"Segmentation fault", foreign},
+        {"Bus error", foreign},
+        {"SIGSEGV", foreign, "received", "andler"},
+        {"Illegal instruction", foreign},
+        {"Memory access fault by GPU", foreign},
+        {"exitcode: -11", foreign}},
        Cause::other,
        "a process crashed",
        "ainic check IMAGE --live  # tells whether the RDMA libraries crash by themselves"},
@@ -207,6 +212,7 @@ const std::vector<Sign>& log_signs() {
         {"RCCL operation ", foreign, " failed: "},
         {"Failed to execute operation ", warnings},
         {"Test NCCL failure", foreign},
+        {"NCCL communicator was aborted", foreign},
         {"Watchdog caught collective operation timeout", foreign}},
        Cause::other,
        "RCCL failed or timed out, and the log does not say why",
@@ -215,6 +221,8 @@ const std::vector<Sign>& log_signs() {
        {{"(core dumped)", foreign},
         {"Fatal Python error: Aborted", foreign},
         {"Signal: Aborted", foreign},
+        {"signal 6 (Aborted)", foreign},
+        {"exitcode: -6", foreign},
         {": Aborted", foreign, "srun: "},
         {"SIGABRT", foreign, "received", "andler"}},
        Cause::other,
@@ -285,10 +293,10 @@ const std::vector<Sign>& log_signs() {
 
 std::span<const std::string_view> log_anchors(bool after_info) {
   static constexpr auto anchors = std::to_array<std::string_view>(
-      {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA",
-       "GUID", "FATA", "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug",
-       "ibib", "ibio", "ibv_", "c_dv", "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm",
-       "Bus ", "(cor", ": Ab", "Watc", "x lo", "L IN", "ic_0", "dma0", "ocep", "x5_0", "_re0"});
+      {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA", "GUID",
+       "FATA", "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib", "ibio",
+       "ibv_", "c_dv", "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm", "Bus ", "(cor", ": Ab",
+       "Watc", "x lo", "Ille", "y GP", "e: -", "s ab", "(Abo", "L IN", "ic_0", "dma0", "ocep", "x5_0", "_re0"});
   return std::span(anchors).first(after_info ? std::ranges::find(anchors, "L IN") - anchors.begin() : anchors.size());
 }
 

@@ -34,6 +34,9 @@ TEST(ParseJson, RefusesDeepNestingAndNeverQuotesItsInput) {
 TEST(Urls, AreShownWithoutSecrets) {
   EXPECT_EQ(Url("https://user:pass@host.example/a?signature=x").str(), "https://host.example/a");
   EXPECT_EQ(without_credentials("https://host.example/a@b"), "https://host.example/a@b");
+  EXPECT_EQ(without_credentials("https://user:pa/ss@host.example:8443/a?token=x"), "https://host.example:8443/a");
+  EXPECT_EQ(without_credentials("user:pass@host.example/a"), "host.example/a");
+  EXPECT_EQ(without_credentials("/folder/a@b?"), "/folder/a@b?");
 }
 
 TEST(Urls, OnlyThisMachineIsLoopback) {

@@ -170,6 +170,11 @@ TEST_F(Check, CannotPassAnRcclThatBringsAnotherLibibverbs) {
   EXPECT_NE(ainic({"fleet", "host.json", "--image", image}).status, 0);
 }
 
+TEST_F(Check, CannotPassAProviderThatOnlyRootMayRead) {
+  const std::string image = make_image("image", a77, "chmod 600 $LIB/libionic.so.1");
+  EXPECT_THAT(check(image, make_host("host")), AllOf(Exits(3), Finds("warning", "provider-private")));
+}
+
 TEST_F(Check, SkewIsAWarningThatStrictMakesFail) {
   const std::string image = make_small_image("image", a147);
   make_host("skewed", "--fw-ver " + a77.name);
