@@ -27,8 +27,9 @@ std::vector<CachedFile> cached_files() {
   std::error_code ignored;
   for (const auto& folder : fs::directory_iterator(cache_directory(), ignored)) {
     const auto name = folder.path().filename().string();
-    if (!name.starts_with("layers-") && !name.starts_with("images-") && name != "repositories" && name != "keys")
+    if (!name.starts_with("layers-") && !name.starts_with("images-") && name != "repositories" && name != "keys") {
       continue;
+    }
     for (const auto& file : fs::directory_iterator(folder, ignored)) {
       struct stat status {};
       if (::lstat(file.path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;

@@ -108,8 +108,9 @@ HttpResponse HttpClient::follow_redirects(HttpRequest request) const {
       throw Error(fmt::format("{} redirects to plain HTTP, at {}", request.url.str(), target.str()));
     }
     if (target.origin() != request.url.origin()) {
-      if (request.body_is_secret)
+      if (request.body_is_secret) {
         throw Error(fmt::format("{} redirects a login to {}", request.url.str(), target.str()));
+      }
       request.authorization.clear();
     }
     request.url = std::move(target);

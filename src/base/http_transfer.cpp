@@ -102,8 +102,9 @@ private:
     if (!request.authorization.empty()) headers.push_back("Authorization: " + request.authorization);
     if (!upload_ && (request.method == "POST" || request.method == "PUT")) headers.emplace_back("Content-Length: 0");
     for (const auto& header : headers) {
-      if (header.find_first_of("\r\n") != std::string::npos)
+      if (header.find_first_of("\r\n") != std::string::npos) {
         throw Error("a header for " + name_ + " holds a line break");
+      }
       header_list_.reset(LIBCURL(curl_slist_append)(header_list_.release(), header.c_str()));
     }
     set(CURLOPT_HTTPHEADER, header_list_.get());

@@ -35,13 +35,15 @@ void read_bundles(const Repository& repository, const std::vector<Bundle*>& bund
   parallel_for(jobs.size(), concurrent_requests, [&](std::size_t i) {
     for (const auto& package : read_listed_packages(repository, {jobs[i].bundle->name, jobs[i].codename})) {
       auto& highest = jobs[i].versions[package.get("Package")];
-      if (const auto version = package.get("Version"); highest.empty() || compare_versions(version, highest) > 0)
+      if (const auto version = package.get("Version"); highest.empty() || compare_versions(version, highest) > 0) {
         highest = version;
+      }
     }
   });
   for (auto& [bundle, codename, versions] : jobs) {
-    if (const auto module = versions.find("ionic-dkms"); module != versions.end())
+    if (const auto module = versions.find("ionic-dkms"); module != versions.end()) {
       bundle->driver = cut(module->second, "-").first;
+    }
     if (!versions.empty()) bundle->packages[codename] = std::move(versions);
   }
 }

@@ -19,8 +19,9 @@ std::vector<IndexName> suites_to_save(const Repository& repository, const Mirror
   for (const auto& bundle : request.bundles) {
     if (std::ranges::count(suites, bundle, &IndexName::bundle) > 0) continue;
     require_bundle(repository, bundle);
-    for (const auto& codename : request.codename.empty() ? repository.codenames(bundle) : Strings{request.codename})
+    for (const auto& codename : request.codename.empty() ? repository.codenames(bundle) : Strings{request.codename}) {
       suites.push_back({bundle, codename});
+    }
   }
   return suites;
 }
@@ -35,8 +36,9 @@ void add_once(Findings& findings, const Finding& finding) {
 }  // namespace
 
 Report mirror_bundles(const Repository& repository, const MirrorRequest& request) {
-  if (std::error_code absent; fs::equivalent(repository.name(), request.folder, absent))
+  if (std::error_code absent; fs::equivalent(repository.name(), request.folder, absent)) {
     throw Error(request.folder + " is the repository itself").hint("name another folder with --mirror");
+  }
   const auto suites = suites_to_save(repository, request);
   std::vector<PackageIndex> indexes;
   indexes.reserve(suites.size());
@@ -45,8 +47,9 @@ Report mirror_bundles(const Repository& repository, const MirrorRequest& request
   // Distributions share the files of a bundle's pool.
   std::map<std::pair<std::string, std::string>, std::pair<const PackageIndex*, const Stanza*>> pool;
   for (const auto& index : indexes) {
-    for (const auto& package : index.packages)
+    for (const auto& package : index.packages) {
       pool.try_emplace({index.bundle + "/" + package.get("Filename"), package.get("SHA256")}, &index, &package);
+    }
   }
   StagedFolder mirror(request.folder);
   const std::vector downloads(pool.begin(), pool.end());

@@ -93,8 +93,9 @@ private:
     above.push_back(real);
     std::vector<fs::directory_entry> entries(fs::directory_iterator(real), {});
     std::ranges::sort(entries);
-    if ((folder_entries_ += entries.size()) > most_folder_entries)
+    if ((folder_entries_ += entries.size()) > most_folder_entries) {
       throw Error(fmt::format("it holds more than the limit of {} files", most_folder_entries));
+    }
     for (const auto& entry : entries) {
       std::error_code leads_nowhere;
       if (entry.is_directory(leads_nowhere)) search_folder(relative / entry.path().filename(), above);
@@ -124,8 +125,9 @@ private:
       read_package(stream);
     } else if (!is_compressed && !is_tar_header(head)) {
       const auto name = here_.inside.empty() ? "" : fs::path(here_.inside.back()).filename().native();
-      if (here_.inside.empty() || (name.starts_with("libionic") && name.ends_with(".deb")))
+      if (here_.inside.empty() || (name.starts_with("libionic") && name.ends_with(".deb"))) {
         throw Error(std::string(kind_of_stranger(head)));
+      }
     } else if (host_archives_ == HostArchives::leave && !here_.inside.empty() &&
                is_named_for_host(here_.inside.back())) {
       found_.unopened.push_back(here_.inside.back());
@@ -172,8 +174,9 @@ private:
   void follow_links(const std::vector<Entry>& links, std::size_t first_package) {
     const std::size_t level = here_.inside.size();
     std::multimap<TreePath, std::size_t> members;
-    for (std::size_t i = first_package; i < found_.packages.size(); ++i)
+    for (std::size_t i = first_package; i < found_.packages.size(); ++i) {
       members.emplace(found_.packages[i].inside[level], i);
+    }
     for (const auto& link : links) {
       const TreePath path(link.name);
       const TreePath target = link.type == FileType::symlink ? path.parent() / link.target : TreePath(link.target);
@@ -196,8 +199,9 @@ private:
   void read_package(Source& input) {
     std::string bytes;
     WatchedSource recorded(input, [&](std::string_view more) {
-      if (bytes.size() + more.size() > largest_deb)
+      if (bytes.size() + more.size() > largest_deb) {
         throw Error("the package is larger than the limit of " + human_size(largest_deb));
+      }
       bytes += more;
     });
     DeliveredPackage package = here_;

@@ -54,8 +54,9 @@ std::optional<std::string> Repository::fetch(const std::string& path, std::uint6
   const Url url = url_->follow("./" + percent_encode(path, "/"));
   HttpResponse response = client_->send({url});
   // Object stores answer 403 for what they do not have.
-  if (response.status == 404 || response.status == 410 || (response.status == 403 && !path.empty()))
+  if (response.status == 404 || response.status == 410 || (response.status == 403 && !path.empty())) {
     return std::nullopt;
+  }
   if (!response.ok()) throw response.error();
   const auto resend = [&](const std::string& range) { return client_->send({.url = url, .headers = {range}}); };
   return read_all(*resumable(std::move(response), resend), limit, url.str());

@@ -121,11 +121,13 @@ CheckedText check_signature(const std::string& text, const std::optional<std::st
     return {detached ? text : read_file(covered), *fingerprint};
   }
   for (const char* lapsed : {"EXPKEYSIG", "REVKEYSIG", "EXPSIG"}) {
-    if (const auto key = gpgv_status(status, lapsed))
+    if (const auto key = gpgv_status(status, lapsed)) {
       throw refusal("its signature, or the key " + *key + ", has expired or been revoked");
+    }
   }
-  if (const auto key = gpgv_status(status, "NO_PUBKEY"))
+  if (const auto key = gpgv_status(status, "NO_PUBKEY")) {
     return unchecked(fmt::format("its key, {}, is not in {}", *key, keyring.name));
+  }
   throw refusal("it has a bad signature, which gpgv cannot read or finds too weak");
 }
 

@@ -48,8 +48,9 @@ Strings bundle_row(const Bundle& bundle, const std::string& codename, const Host
 
 /// A mirror has folders that are named as bundles are, so those need a slash to count as paths.
 bool names_files(const std::string& subject) {
-  if (contains(subject, "/") || contains(subject, ".tar") || subject.ends_with(".tgz") || subject.ends_with(".deb"))
+  if (contains(subject, "/") || contains(subject, ".tar") || subject.ends_with(".tgz") || subject.ends_with(".deb")) {
     return true;
+  }
   return looks_like_bundle(subject) ? fs::is_regular_file(subject) : fs::exists(subject);
 }
 
@@ -69,8 +70,9 @@ Report list_published(const BundlesRequest& request, const Repository& repositor
     const Bundle* bundle = catalogue.find(name);
     if (bundle == nullptr || bundle->is_placeholder()) require_bundle(repository, name);
   }
-  if (!named.empty())
+  if (!named.empty()) {
     std::erase_if(catalogue.bundles, [&](const Bundle& other) { return std::ranges::count(named, other.name) == 0; });
+  }
   require_codename(catalogue.bundles, codename);
 
   Json items = Json::array();
@@ -103,8 +105,9 @@ Report list_published(const BundlesRequest& request, const Repository& repositor
 Report show_bundles(const BundlesRequest& request, const HostFacts& host) {
   const auto codename = to_lower(request.codename);
   if (std::ranges::any_of(request.subjects, names_files)) {
-    if (!request.mirror.empty())
+    if (!request.mirror.empty()) {
       throw Error("--mirror saves published bundles, not files").hint("copy the files, and give them to swap --from");
+    }
     return show_delivered_bundle(request.subjects, codename, request.repository);
   }
   const Repository repository(request.repository);

@@ -17,8 +17,9 @@ namespace {
 
 std::optional<ProviderOps> provider_ops_in(const DeliveredPackage& libionic) {
   for (const auto& file : read_deb(*libionic.archive, libionic.origin()).files) {
-    if (file.entry.type == FileType::file && is_fabric_library(file.path.name()))
+    if (file.entry.type == FileType::file && is_fabric_library(file.path.name())) {
       return read_provider(file.content, {.file = {file.path}}).ops;
+    }
   }
   return std::nullopt;
 }
@@ -64,8 +65,9 @@ Report show_delivered_bundle(const Strings& paths, const std::string& codename, 
   std::vector<Strings> table{{"CODENAME", "PACKAGE", "VERSION", "ARCH"}};
   table.insert(table.end(), rows.begin(), rows.end());
   auto body = render_table(table);
-  if (!delivery.unopened.empty())
+  if (!delivery.unopened.empty()) {
     body += fmt::format("\nFor the host, not opened: {}\n", join(delivery.unopened, ", "));
+  }
   const bool has_one_abi = newest_ops && newest_ops->abi.min == newest_ops->abi.max;
   const Json item{{"name", bundle},
                   {"libionic", newest->version()},

@@ -32,8 +32,9 @@ Finding judge_missing_provider(const ImageFacts& image, const std::string& remed
   }
   Finding finding{"provider-missing", Severity::error, "libibverbs would find no ionic provider, and list no AINIC",
                   image.verbs.dead_ends, remedy};
-  if (const auto version = image.version_of("libionic1"))
+  if (const auto version = image.version_of("libionic1")) {
     finding.evidence.push_back("yet dpkg lists libionic1 " + *version);
+  }
   for (const auto& copy : image.other_copies) {
     if (contains(copy, "libionic")) finding.evidence.push_back("not loaded: " + copy);
   }
@@ -79,8 +80,9 @@ void judge_provider(const ImageFacts& image, const Provider& provider, const std
                         true});
   }
   Strings evidence{"libibverbs opens " + describe_route(provider.library)};
-  for (const auto& stray : stray_libionics(image, provider.library.file))
+  for (const auto& stray : stray_libionics(image, provider.library.file)) {
     evidence.push_back("also opened: " + describe_route(stray));
+  }
   if (evidence.size() > 1) {
     findings.push_back({"provider-shadowed", Severity::error,
                         "libibverbs and RCCL would load different copies of libionic into one process", evidence,
@@ -97,14 +99,17 @@ std::optional<Finding> judge_sources(const ImageFacts& image, const std::string&
   if (!version || is_pinned) return std::nullopt;
   Strings evidence;
   for (const auto& source : image.apt.sources) {
-    if (source.enabled && (!source.bundle || source.bundle != image.bundle))
+    if (source.enabled && (!source.bundle || source.bundle != image.bundle)) {
       evidence.push_back(source.file + ": " + source.uri);
+    }
   }
   if (evidence.empty()) return std::nullopt;
-  for (const auto& other : image.apt.pins)
+  for (const auto& other : image.apt.pins) {
     evidence.push_back(fmt::format("{}: {} at priority {}", other.file, other.pin, other.priority));
-  if (!image.apt.holds.empty())
+  }
+  if (!image.apt.holds.empty()) {
     evidence.push_back("held, which stops 'apt upgrade' alone: " + join(image.apt.holds, ", "));
+  }
   return Finding{"stale-sources", Severity::warning,
                  fmt::format("a later apt command can replace libionic1 {} with that of another bundle", *version),
                  evidence, remedy};

@@ -28,8 +28,9 @@ Fit match_of(const ProviderOps& ops, const HostDevice& device) {
                                                                   : PciId{pensando_vendor_id, 0x1002};
   if (ops.has_match_function) return Fit::match_unknown;
   if (std::ranges::count(ops.pci_ids, id) > 0 || std::ranges::any_of(ops.modaliases, matches_pattern)) return Fit::fits;
-  if (device.driver_id)
+  if (device.driver_id) {
     return std::ranges::count(ops.driver_ids, std::uint64_t(*device.driver_id)) > 0 ? Fit::fits : Fit::no_match;
+  }
   if (std::ranges::count(ops.driver_ids, ionic_driver_id) > 0) return Fit::by_driver_id;
   return ops.driver_ids.empty() && ops.modaliases.empty() ? Fit::no_match : Fit::match_unknown;
 }
@@ -105,8 +106,9 @@ std::optional<Finding> judge_skew(const ImageFacts& image, const HostFacts& host
   const Bundle* bundle = catalogue.find(wanted[0].name);
   const bool is_modified = provider != nullptr && provider->integrity == Integrity::modified;
   const bool is_hosts_own = host.libionic && host.libionic->version && host.libionic->version == version;
-  if (is_modified || is_hosts_own || (bundle != nullptr && version && bundle->ships_libionic(*version)))
+  if (is_modified || is_hosts_own || (bundle != nullptr && version && bundle->ships_libionic(*version))) {
     return std::nullopt;
+  }
   // Neither side can be put in the other's terms.
   if (!image.bundle && (bundle == nullptr || bundle->is_placeholder() || !version)) {
     return Finding{
@@ -140,8 +142,9 @@ Findings judge_fit(const std::vector<Provider>& providers, const HostFacts& host
     if (best != Fit::fits) by_fit[best].push_back(device);
   }
   Findings findings;
-  for (const auto& [fit, devices] : by_fit)
+  for (const auto& [fit, devices] : by_fit) {
     findings.push_back(describe_fit(fit, providers[0], providers[0].ops.value(), devices, remedy));
+  }
   return findings;
 }
 

@@ -12,8 +12,9 @@ namespace {
 
 /// A new tag beside the image's own.
 Strings destination_for(const OpenedImage& opened) {
-  if (!opened.image)
+  if (!opened.image) {
     return dynamic_cast<const DirectoryTree*>(opened.tree.get()) != nullptr ? Strings{"--in-place"} : Strings();
+  }
   const std::string& identity = opened.image->identity;
   const std::string tag = identity.substr(identity.rfind(':') + 1), new_tag = tag.empty() ? "ainic" : tag + "-ainic";
   if (identity.starts_with("oci:")) {
@@ -78,8 +79,9 @@ bool needs_hosts_provider(const ImageFacts& image, const HostFacts& host) {
 }  // namespace
 
 std::string remedy_for(const OpenedImage& image, const Strings& arguments) {
-  if (!image.launcher.empty() && launcher_of_sealed_image(image.name))
+  if (!image.launcher.empty() && launcher_of_sealed_image(image.name)) {
     return shell_command(inject_command(image.name, image.launcher, arguments));
+  }
   if (const auto file = environment_variable("APPTAINER_CONTAINER"); file && image.name == "/")
     return shell_command(inject_command(*file, "apptainer", arguments)) + "   # outside the container";
   Strings words{"ainic", "swap", image.name};

@@ -140,8 +140,9 @@ std::vector<CommandHelp> CommandLine::describe() const {
     CommandHelp help{
         .name = command.app_->get_name(), .summary = command.app_->get_description(), .examples = command.examples_};
     for (const CLI::Option* option : command.app_->get_options()) {
-      if (!option->get_group().empty())
+      if (!option->get_group().empty()) {
         (option->get_positional() ? help.arguments : help.options).push_back(describe_option(*option));
+      }
     }
     described.push_back(std::move(help));
   }

@@ -53,8 +53,9 @@ std::string zsh_completion(const std::vector<CommandHelp>& commands) {
     for (const auto& option : command.options) {
       std::string help;
       for (const char c : option.help) help += c == '[' || c == ']' ? std::string{'\\', c} : std::string{c};
-      for (const auto& name : option.names)
+      for (const auto& name : option.names) {
         specs.push_back(fmt::format("{}[{}]{}", name, help, option.value.empty() ? "" : ":value:" + action(option)));
+      }
     }
     cases += fmt::format("    {}) {} ;;\n", command.name, shell_command(specs));
   }
@@ -72,8 +73,9 @@ std::string fish_completion(const std::vector<CommandHelp>& commands) {
               "\n";
     for (const auto& option : command.options) {
       Strings words{"complete", "-c", "ainic", "-n", "__fish_seen_subcommand_from " + command.name, "-d", option.help};
-      for (const auto& name : option.names)
+      for (const auto& name : option.names) {
         words.insert(words.end(), {name.starts_with("--") ? "-l" : "-s", name.substr(name.starts_with("--") ? 2 : 1)});
+      }
       if (!option.value.empty()) words.emplace_back("-r");
       if (!option.choices.empty()) words.insert(words.end(), {"-f", "-a", join(option.choices, " ")});
       script += shell_command(words) + "\n";

@@ -67,8 +67,9 @@ HeatMap heat_map_of(const Judgement& judgement) {
     const auto& [name, problem] = facts.nodes[node];
     const auto blank = problem.empty() ? HeatMap::Cell{Level::idle} : HeatMap::Cell{Level::unknown, "?", problem};
     map.rows.push_back({name, std::vector(rails, blank)});
-    for (const auto rail : judgement.missing_rails[node])
+    for (const auto rail : judgement.missing_rails[node]) {
       map.rows.back().cells[rail] = {Level::bad, "missing", "no NIC"};
+    }
   }
   const auto gbps = sustained_gbps(judgement);
   for (std::size_t nic = 0; nic < facts.nics.size(); ++nic) {

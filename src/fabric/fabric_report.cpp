@@ -184,9 +184,10 @@ Report report_of(const Judgement& judgement) {
   if (!judgement.paths.empty()) {
     report.body = render_table(rail_table(judgement)) + "\n" + render_table(pair_table(judgement, most_pairs_in_text));
   }
-  if (!exclude.empty())
+  if (!exclude.empty()) {
     report.body +=
         fmt::format("{}To avoid them: sbatch --exclude={}\n", report.body.empty() ? "" : "\n", shell_quote(exclude));
+  }
   report.data = {{"guilty", guilty},
                  {"exclude", exclude},
                  {"rounds", judgement.facts.rounds},

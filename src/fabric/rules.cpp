@@ -177,8 +177,9 @@ private:
     std::set<std::size_t> has_a_good_nic;
     for (std::size_t nic = 0; nic < facts_.nics.size(); ++nic) {
       nics_on[facts_.nics[nic].rail] += facts_.is_usable(nic) ? 1 : 0;
-      if (blame.is_cleared(nic, sending) || blame.is_cleared(nic, receiving))
+      if (blame.is_cleared(nic, sending) || blame.is_cleared(nic, receiving)) {
         has_a_good_nic.insert(facts_.nics[nic].rail);
+      }
     }
     for (auto& [rail, evidence] : by_rail) {
       const bool is_whole = !has_a_good_nic.contains(rail);

@@ -31,8 +31,9 @@ Findings judge_node(const HostFacts& host) {
   Findings findings = judge_host(host);
   for (auto& finding : findings) {
     // The advice for login nodes would mislead: this node was chosen as part of the cluster.
-    if (finding.id == "no-devices")
+    if (finding.id == "no-devices") {
       finding = {finding.id, finding.severity, "there is no AINIC RDMA device", finding.evidence};
+    }
   }
   return findings;
 }

@@ -46,10 +46,12 @@ std::string fleet_headline(const Assessment& assessment) {
     text += fleet.groups.size() == 1 && fleet.unknown.empty() ? ", all alike"
                                                               : " in " + count_of(fleet.groups.size(), "group");
   }
-  if (const Strings names = assessment.nodes_with(Verdict::fail); !names.empty())
+  if (const Strings names = assessment.nodes_with(Verdict::fail); !names.empty()) {
     text += "; failing: " + brief_host_list(names, 40);
-  if (const Strings names = assessment.nodes_with(Verdict::unknown); !names.empty())
+  }
+  if (const Strings names = assessment.nodes_with(Verdict::unknown); !names.empty()) {
     text += "; unknown: " + brief_host_list(names, 40);
+  }
   return text;
 }
 
@@ -80,8 +82,9 @@ std::string changes_text(const std::vector<FleetChange>& changes) {
 std::string fleet_body(const Assessment& assessment, LabelAdvice labels) {
   std::string text = groups_text(assessment);
   if (assessment.changes) text += changes_text(*assessment.changes);
-  if (const auto advice = exclusion_advice(assessment); !advice.empty())
+  if (const auto advice = exclusion_advice(assessment); !advice.empty()) {
     text += "For Slurm:\n" + render_table(advice) + "\n";
+  }
   if (labels == LabelAdvice::always ||
       (labels == LabelAdvice::if_short && assessment.fleet.node_count() <= most_nodes_labelled_unasked)) {
     text += "For Kubernetes (nothing has been labelled):\n" + label_commands(assessment);
@@ -120,8 +123,9 @@ Json group_json(const Assessment& assessment, const NodeGroup& group) {
 Json fleet_json(const Assessment& assessment) {
   Json groups = Json::array(), unknown = Json::array();
   for (const auto& group : assessment.fleet.groups) groups.push_back(group_json(assessment, group));
-  for (const auto& [name, problem] : assessment.fleet.unknown)
+  for (const auto& [name, problem] : assessment.fleet.unknown) {
     unknown.push_back({{"node", name}, {"problem", problem}});
+  }
   Json data = Json::object();
   data["exclude"] = slurm_list(assessment.nodes_with(Verdict::fail));
   data["unknown"] = std::move(unknown);

@@ -105,8 +105,9 @@ Strings hosts_on_line(std::string_view line) {
   for (std::size_t i = 0; i < patterns.size(); ++i) {
     // A setting is "slots=8", or "slots = 8".
     if (contains(patterns[i], "=") || (i > 0 && patterns[i - 1].ends_with('=')) ||
-        (i + 1 < patterns.size() && patterns[i + 1].starts_with('=')))
+        (i + 1 < patterns.size() && patterns[i + 1].starts_with('='))) {
       continue;
+    }
     const auto [pattern, slots] = cut(patterns[i], ":");
     for (auto& host : expand_pattern(parse_integer<unsigned>(slots) ? pattern : patterns[i])) {
       const auto [user, name] = cut(host, "@");

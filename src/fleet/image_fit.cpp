@@ -81,8 +81,9 @@ void judge_image_on_fleet(const ImageJudge& judge, const SwapCommand& swap_comma
   const bool fits_all = image.provider() != nullptr && !has_finding(fleet, "abi-mismatch");
   if (census.names_by_abi.size() > 1 && !fits_all) {
     Strings evidence;
-    for (const auto& [abi, names] : census.names_by_abi)
+    for (const auto& [abi, names] : census.names_by_abi) {
       evidence.push_back(fmt::format("ABI {}: {}", abi, brief_host_list(names)));
+    }
     fleet.findings.push_back(
         {"no-single-image", Severity::warning,
          "the nodes' drivers speak different ABIs, so no single image can serve them all; "

@@ -148,8 +148,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Launcher> slurm_launcher(const Cluster& cluster) {
-  if (!find_program("srun"))
+  if (!find_program("srun")) {
     throw Error("cannot find srun").hint("run this on a login node of the cluster, or use ssh");
+  }
   return std::make_unique<SlurmLauncher>(cluster);
 }
 

@@ -148,8 +148,9 @@ std::optional<Ending> guard(const GuardRequest& request, const HostFacts& host, 
   Report report = closing_report(watch.finish(), meter);
   report.data["status"] = ending ? Json(ending->status()) : Json();
   write_report(request, report);
-  if (fallback)
+  if (fallback) {
     std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::error; });
+  }
   const bool has_news = !report.body.empty() || !report.data["transport"].is_null();
   if (report.verdict() == Verdict::fail || (is_first_on_node() && has_news)) {
     tell(report.headline + (report.body.empty() ? "" : "\n" + report.body.substr(0, report.body.size() - 1)));

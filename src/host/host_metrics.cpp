@@ -44,8 +44,9 @@ void add_counters(const HostFacts& host, const std::string& root, Metrics& metri
   }
   metrics.begin("nic_congestion_total", "ECN marks and congestion notices, by the driver's name for them.");
   for (const auto& [name, counters] : devices) {
-    for (const auto& [counter, count] : counters.congestion)
+    for (const auto& [counter, count] : counters.congestion) {
       metrics.add({{"device", name}, {"counter", counter}}, count);
+    }
   }
 }
 
@@ -61,8 +62,9 @@ std::string host_metrics(const HostFacts& host, Verdict verdict, const std::stri
                {"libionic", host.libionic ? host.libionic->version.value_or("") : ""}},
               1);
   metrics.begin("host_finding", "What is wrong with the host.");
-  for (const auto& finding : judge_host(host))
+  for (const auto& finding : judge_host(host)) {
     metrics.add({{"id", finding.id}, {"severity", name_of(finding.severity)}}, 1);
+  }
   metrics.begin("host_nics", "How many AINICs the host has.");
   metrics.add({}, host.devices.size());
   metrics.begin("nic_info", "Each AINIC.");

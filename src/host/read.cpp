@@ -134,8 +134,9 @@ HostFacts read_host(const DirectoryTree& tree, bool live, HostDepth depth) {
   host.idle_functions = read_idle_functions(tree, host.devices);
   host.interfaces = read_interfaces(tree, host);
   // Inside a container the files are the image's, and would pass its libionic off as the host's.
-  if (!host.devices.empty() && depth == HostDepth::full && !(live && is_container(tree)))
+  if (!host.devices.empty() && depth == HostDepth::full && !(live && is_container(tree))) {
     host.libionic = read_libionic(tree);
+  }
   host.memlock = read_memlock(tree);
   if (!host.gpus.empty()) read_gpu_direct(tree, depth, host);
   if (live && depth == HostDepth::full) ask_nicctl(host);

@@ -79,8 +79,9 @@ const DeviceRule device_rules[] = {
      [](const HostDevice& device) -> Evidence {
        const auto& link = device.pcie;
        if (!link || link->speed == 0 || link->width == 0 ||
-           (link->speed >= link->max_speed && link->width >= link->max_width))
+           (link->speed >= link->max_speed && link->width >= link->max_width)) {
          return {};
+       }
        return fmt::format("{} GT/s x{}, of {} GT/s x{}", link->speed, link->width, link->max_speed, link->max_width);
      },
      [](const HostDevice& device) {

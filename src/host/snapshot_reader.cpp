@@ -71,8 +71,9 @@ void restore(Element element, const char* key, T& value) {
 Element parse_document(std::string_view text) {
   if (trim(text).empty()) throw Error("it is empty");
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) throw Error("it is saved as UTF-16, not UTF-8");
-  if (!trim(text).starts_with('{'))
+  if (!trim(text).starts_with('{')) {
     throw Error("it does not begin with '{'; was --json left out, or a line put on top?");
+  }
   thread_local simdjson::dom::parser parser;
   Element document;
   if (const auto error = parser.parse(text.data(), text.size()).get(document)) {

@@ -33,8 +33,9 @@ public:
 
   void check_writable() const override {
     if (fs::exists(file_) && !fs::is_regular_file(file_)) throw Error(file_.string() + " is not a regular file");
-    if (::access(file_.parent_path().c_str(), W_OK) != 0)
+    if (::access(file_.parent_path().c_str(), W_OK) != 0) {
       throw os_error("cannot write in " + file_.parent_path().string());
+    }
   }
 
   void write(const Image& image) override {
@@ -66,8 +67,9 @@ std::shared_ptr<ArchiveStore> piped_archive(const fs::path& pipe) {
 
 Image open_regular_archive(const fs::path& file, ArchiveKind kind, const std::string& selector,
                            const std::string& platform) {
-  if (is_tar(PeekableSource(file_source(file)).peek(512)))
+  if (is_tar(PeekableSource(file_source(file)).peek(512))) {
     return image_in_archive(seekable_archive(file), kind, selector, platform);
+  }
   return remembered_image(fmt::format("{}\n{} {}", file_state(file), static_cast<int>(kind), selector), platform, [=] {
     return image_in_archive(streamed_archive([file] { return file_source(file); }, fs::file_size(file)), kind, selector,
                             platform);
@@ -79,8 +81,9 @@ Image open_regular_archive(const fs::path& file, ArchiveKind kind, const std::st
 Image image_in_archive(const std::shared_ptr<ArchiveStore>& archive, ArchiveKind kind, const std::string& selector,
                        const std::string& platform) {
   const bool is_docker = archive->find("manifest.json") != nullptr, is_oci = archive->find("index.json") != nullptr;
-  if (is_docker && (kind == ArchiveKind::docker || !is_oci))
+  if (is_docker && (kind == ArchiveKind::docker || !is_oci)) {
     return image_in_docker_archive(archive, selector, platform);
+  }
   if (is_oci) return image_in_layout(archive, archive->read_json("index.json"), selector, platform).image;
   if (archive->find("etc/os-release") != nullptr) {
     throw Error("it is a tar archive of a root file system, not of an image").hint("extract it, and name the folder");

@@ -20,8 +20,9 @@ public:
 
   void add(const Document& document) {
     if (!seen_.insert(document.descriptor.digest.str()).second) return;
-    if (++manifest_count_ > most_manifests)
+    if (++manifest_count_ > most_manifests) {
       throw Error(fmt::format("its index names over {} manifests", most_manifests));
+    }
     const Json json = document.json();
     for (const auto& entry : member(json, "manifests")) add_entry(Descriptor::from(entry));
     if (json.contains("config")) add_blob(json["config"]);
@@ -96,8 +97,9 @@ std::vector<Document> indexes_with(const Image& base, const Descriptor& manifest
   std::map<std::string, Descriptor> replacements{{base.manifest.descriptor.digest.str(), manifest}};
   for (const auto& old_index : base.indexes) {
     Json index = old_index.json(), entries = Json::array();
-    if (index["manifests"].size() > most_manifests)
+    if (index["manifests"].size() > most_manifests) {
       throw Error(fmt::format("its index names over {} manifests", most_manifests));
+    }
     for (Json entry : index["manifests"]) {
       const auto digest = text_member(entry, "digest");
 

@@ -48,8 +48,9 @@ std::optional<DaemonAddress> chosen_docker_address(const Environment& environmen
   if (context.empty() || context == "default") return std::nullopt;
   const fs::path file = folder / "contexts/meta" / sha256_hex(context) / "meta.json";
   const fs::path certificates = folder / "contexts/tls" / sha256_hex(context) / "docker";
-  if (!fs::exists(file))
+  if (!fs::exists(file)) {
     throw Error("Docker's context '" + context + "' does not exist").hint("see `docker context ls`");
+  }
   const Json description = parse_json(read_file(file), file.string());
   return parse_daemon_address(text_member(member(member(description, "Endpoints"), "docker"), "Host"),
                               fs::exists(certificates) ? certificates : "");

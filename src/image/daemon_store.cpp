@@ -48,8 +48,9 @@ public:
       load(image, 0);
     }
     const auto loaded = daemon_.find(tag_.str());
-    if (!loaded || loaded->diff_ids != diff_ids)
+    if (!loaded || loaded->diff_ids != diff_ids) {
       throw Error(daemon_.description() + " took the image, but does not show it as " + tag_.str());
+    }
     if (loaded->id == image.config.descriptor.digest.str()) remember_as_exported(image, *loaded);
   }
 

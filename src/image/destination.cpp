@@ -26,10 +26,12 @@ std::unique_ptr<Destination> destination_named(const ImageName& name) {
   if (name.transport == ImageTransport::registry) return registry_destination(Reference::parse_tag(name.place));
   if (name.transport == ImageTransport::layout) return layout_destination(name.place, name.tag);
   if (name.transport == ImageTransport::oci_archive) return archive_destination(name.place, ArchiveKind::oci, name.tag);
-  if (name.transport == ImageTransport::docker_archive)
+  if (name.transport == ImageTransport::docker_archive) {
     return archive_destination(name.place, ArchiveKind::docker, name.tag);
-  if (name.looks_like_path())
+  }
+  if (name.looks_like_path()) {
     throw Error("a path does not say what to write there").hint(std::string("use ") + destination_choices);
+  }
   Reference::parse_tag(name.place);
   return daemon_destination(daemon_to_write_to(name.transport), name.place);
 }

@@ -64,8 +64,9 @@ Digest layer_digest(const ArchiveStore& archive, const ArchiveStore::Member& lay
   // Docker names a compressed layer blobs/sha256/HEX, and crane HEX.tar.gz.
   const TreePath path(layer.entry.name);
   const auto [stem, extension] = cut(path.name(), ".");
-  if (stem.size() == 64 && (path.parent() == "/blobs/sha256" || extension == "tar.gz"))
+  if (stem.size() == 64 && (path.parent() == "/blobs/sha256" || extension == "tar.gz")) {
     return Digest("sha256:" + std::string(stem));
+  }
   return layer.digest ? *layer.digest : Digest("sha256:" + hash_hex("sha256", *archive.open_member(layer)));
 }
 

@@ -104,8 +104,9 @@ Image load_image(std::shared_ptr<const Store> store, Document top, const std::st
         .hint("choose one with --platform");
   }
   const Json json = manifest->json();
-  if (member(json, "schemaVersion") != 2)
+  if (member(json, "schemaVersion") != 2) {
     throw Error("its manifest is not of schema 2; push it again with a current tool");
+  }
   const auto config_type = text_member(member(json, "config"), "mediaType");
   if (config_type != media_type::oci_config && config_type != media_type::docker_config) {
     throw Error(fmt::format("it is not a container image: its config is of the type '{}'", config_type));

@@ -38,8 +38,9 @@ ImageName ImageName::parse(const std::string& text) {
     if (place.empty()) throw Error("nothing follows " + std::string(prefix));
     ImageName name{transport, std::string(place), std::string(tag)};
     // The shell leaves a tilde alone in the middle of a word.
-    if (const auto home = environment_variable("HOME"); home && is_path && place.starts_with("~/"))
+    if (const auto home = environment_variable("HOME"); home && is_path && place.starts_with("~/")) {
       name.place.replace(0, 1, *home);
+    }
     return name;
   }
   if (text.starts_with("containers-storage:")) {

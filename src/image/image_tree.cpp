@@ -104,8 +104,9 @@ std::optional<Entry> ImageTree::find(const TreePath& path) const {
 std::vector<Entry> ImageTree::list(const TreePath& directory) const {
   std::set<std::string> names;
   for (const auto& contributor : contributors_of(directory)) {
-    for (auto& record : layers_[contributor.layer].index->records_in(directory))
+    for (auto& record : layers_[contributor.layer].index->records_in(directory)) {
       names.insert(std::move(record.entry.name));
+    }
   }
   names.erase("");
   std::vector<Entry> entries;
@@ -117,8 +118,9 @@ std::vector<Entry> ImageTree::list(const TreePath& directory) const {
 
 SourcePtr ImageTree::open(const TreePath& file) const {
   const auto node = node_at(file);
-  if (!node || node->record.entry.type != FileType::file)
+  if (!node || node->record.entry.type != FileType::file) {
     throw Error(ErrorKind::not_found, file.str() + " is not a file");
+  }
   const LayerRecord& record = node->record;
   if (record.kept == LayerRecord::Kept::content || record.entry.size == 0) {
     return view_source(record.kept_bytes.substr(0, record.entry.size));

@@ -110,8 +110,9 @@ std::vector<LayerRecord> LayerIndex::records_of(const TreePath& directory, std::
   for (auto slot = std::ranges::lower_bound(slots_, first);
        slot != slots_.end() && slot->directory_hash == first.directory_hash && slot->name_hash == first.name_hash;
        ++slot) {
-    if (auto record = record_at_position(slot->position); record.entry.name == name)
+    if (auto record = record_at_position(slot->position); record.entry.name == name) {
       records.push_back(std::move(record));
+    }
   }
   return records;
 }

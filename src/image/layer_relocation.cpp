@@ -29,8 +29,9 @@ public:
     const bool is_opaque = record.action == LayerRecord::Action::make_opaque;
     const auto directory = resolve(view_, is_opaque ? path : path.parent());
     if (record.action == LayerRecord::Action::imply_directory || !directory ||
-        directory->entry.type != FileType::directory)
+        directory->entry.type != FileType::directory) {
       return;
+    }
     const TreePath place = is_opaque ? directory->path : directory->path / path.name();
     output_.add(place, record);
     if (is_opaque) {

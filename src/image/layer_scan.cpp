@@ -55,13 +55,15 @@ void index_entry(Entry entry, std::uint32_t ordinal, Source& content, LayerIndex
   }
   const TreePath path(entry.name);
   const auto name = path.name();
-  if (name == ".wh..wh..opq")
+  if (name == ".wh..wh..opq") {
     return index.add(path.parent(), {Action::make_opaque, {.type = FileType::directory}, ordinal});
+  }
   if (path.is_root() || contains(path.str(), "/.wh..wh.")) return;  // The latter is aufs's own bookkeeping.
   if (name.starts_with(".wh.")) {
     const auto hidden = name.substr(4);
-    if (hidden.empty() || hidden == "." || hidden == "..")
+    if (hidden.empty() || hidden == "." || hidden == "..") {
       throw Error(fmt::format("the whiteout {} names nothing", entry.name));
+    }
     return index.add(path.parent() / hidden, {Action::remove_lower, {}, ordinal});
   }
   const Kept kept = entry.type == FileType::file ? what_to_keep(path, entry.size) : Kept::nothing;

@@ -160,8 +160,9 @@ TaggedImage image_in_layout(const std::shared_ptr<const Store>& store, Json inde
     if (tag.empty() || tag_of(entry) == tag) chosen.push_back(entry);
   }
   if (tags.empty()) throw Error("the layout holds no image");
-  if (chosen.empty())
+  if (chosen.empty()) {
     throw Error(fmt::format("it has no tag '{}'; the nearest: {}", tag, join(nearest(tag, tags, 8), ", ")));
+  }
   if (tag.empty() && tags.size() > 1) {
     throw Error("it holds several images: " + join(tags, ", "))
         .hint("name one by adding :TAG, as in oci:FOLDER:TAG or oci-archive:FILE:TAG");
@@ -184,8 +185,9 @@ std::unique_ptr<Destination> layout_destination(const fs::path& directory, const
   const auto is_allowed = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("-._:@/+", {&c, 1});
   };
-  if (!std::ranges::all_of(tag, is_allowed))
+  if (!std::ranges::all_of(tag, is_allowed)) {
     throw Error("'" + tag + "' is not a tag: it may have letters, digits and -._:@/+");
+  }
   return std::make_unique<LayoutDestination>(directory, tag.empty() ? "latest" : tag);
 }
 

@@ -33,8 +33,9 @@ bool is_repository(const std::string& name) {
 std::size_t digest_start(std::string_view name) {
   const auto at = name.rfind('@');
   if (at != std::string_view::npos && name.substr(at).starts_with("@sha") &&
-      name.find_first_of("#/", at) == std::string_view::npos)
+      name.find_first_of("#/", at) == std::string_view::npos) {
     return at;
+  }
   return name.find(":sha256:");
 }
 
@@ -68,8 +69,9 @@ Reference Reference::parse(std::string_view text) {
   const auto [repository, tag] = cut(name, ":");
   reference.repository = repository;
   reference.tag = contains(name, ":") || reference.digest ? tag : "latest";
-  if (!is_repository(reference.repository))
+  if (!is_repository(reference.repository)) {
     throw invalid("a repository has only letters, digits, '.', '_', '-' and '/'");
+  }
   if (reference.repository != to_lower(repository)) throw invalid("a repository is in lower case");
   if (contains(name, ":") && (tag.size() > 128 || !is_made_of(tag.substr(0, 1), "_") || !is_made_of(tag, "._-"))) {
     throw invalid("a tag has 1 to 128 letters, digits, '.', '_' and '-'");

@@ -100,8 +100,9 @@ private:
                          .body = [&] { return progress.watch(store.open(blob)); },
                          .body_size = blob.size});
       if (answer.ok()) return;
-      if (attempts_left == 0 || (answer.status != 400 && answer.status != 404 && answer.status != 416))
+      if (attempts_left == 0 || (answer.status != 400 && answer.status != 404 && answer.status != 416)) {
         throw answer.error();
+      }
     }
   }
 

@@ -63,8 +63,9 @@ void RegistrySession::also_pull_from(const std::string& repository) {
 }
 
 std::string RegistrySession::authorize(const std::string& challenge) {
-  if (contains(to_lower(challenge), "bearer "))
+  if (contains(to_lower(challenge), "bearer ")) {
     return "Bearer " + fetch_token(challenge.substr(to_lower(challenge).find("bearer ")));
+  }
   const auto credentials = find_credentials(reference_);
   has_credentials_ = credentials.has_value();
   if (!credentials) throw access_denied(reference_, false);
@@ -95,8 +96,9 @@ std::string RegistrySession::fetch_token(const std::string& challenge) {
   }
   const HttpResponse response = client_.send(request);
   if (response.status == 401 || response.status == 403) throw access_denied(reference_, has_credentials_);
-  if (!response.ok())
+  if (!response.ok()) {
     throw Error(fmt::format("{} answered {} when asked for a token", response.url.str(), response.status));
+  }
   const Json answer = parse_json(response.text(1'000'000), "the answer of " + response.url.str());
   for (const char* key : {"token", "access_token"}) {
     if (auto token = text_member(answer, key); !token.empty()) return token;

@@ -58,8 +58,9 @@ std::optional<Image> recall(const fs::path& path, const std::string& platform, c
   const Json record = parse_json(read_file(path), path.string());
   const auto store = std::make_shared<RememberedStore>(record.at("documents"), read);
   Image image = load_image(store, store->read(Descriptor::from(record.at("top"))), platform);
-  if (!std::ranges::all_of(image.layers, [](const Descriptor& layer) { return cached_index(layer) != nullptr; }))
+  if (!std::ranges::all_of(image.layers, [](const Descriptor& layer) { return cached_index(layer) != nullptr; })) {
     return std::nullopt;
+  }
   store->allow_reading();
   return image;
 } catch (const std::exception&) {

@@ -28,8 +28,9 @@ Json device_nodes(const HostFacts& host) {
     if (!device->uverbs.empty()) names.push_back(device->uverbs);
   }
   // A spec that names a missing node starts no container, and this one comes with a module that RCCL does not need.
-  if (!host.folder.empty() && fs::exists(fs::path(host.folder) / "dev/infiniband/rdma_cm"))
+  if (!host.folder.empty() && fs::exists(fs::path(host.folder) / "dev/infiniband/rdma_cm")) {
     names.emplace_back("rdma_cm");
+  }
   Json nodes = Json::array();
   for (const auto& name : names) nodes.push_back({{"path", "/dev/infiniband/" + name}});
   return nodes;

@@ -64,8 +64,9 @@ Json nic_limits(const std::string& resource, const HostFacts& host) {
   constexpr std::size_t usual_nics = 8;
   const std::size_t nics = selected_devices(host).size();
   const auto count = written.empty() ? (nics > 0 ? nics : usual_nics) : parse_integer<std::size_t>(written);
-  if (!contains(name, "/") || !count)
+  if (!contains(name, "/") || !count) {
     throw Error("--resource takes a device plugin's DOMAIN/NAME[=COUNT], not " + resource);
+  }
   return {{std::string(name), std::to_string(*count)}};
 }
 
@@ -90,8 +91,9 @@ Json job_container(const Injection& injection, const std::string& image, const s
                  {"securityContext", {{"capabilities", {{"add", Strings{"IPC_LOCK"}}}}}},
                  {"resources", {{"limits", nic_limits(resource, injection.host)}}},
                  {"volumeMounts", mounts}};
-  if (injection.plan.library_folder)
+  if (injection.plan.library_folder) {
     container["env"] = Json::array({{{"name", "LD_LIBRARY_PATH"}, {"value", injection.plan.library_path}}});
+  }
   return container;
 }
 

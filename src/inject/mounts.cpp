@@ -49,8 +49,9 @@ void mount_whole_folder(const Tree& tree, const VerbsLibrary& verbs, MountPlan& 
   const TreePath provider(staged_provider), libraries = provider.parent();
   plan.companions.put_file("ainic.driver", fmt::format("{}driver {}/libionic\n", other_drivers(tree, target),
                                                        (target / libraries.relative()).str()));
-  for (const auto& name : {std::string("libionic.so"), fmt::format("libionic-rdmav{}.so", verbs.private_abi.value())})
+  for (const auto& name : {std::string("libionic.so"), fmt::format("libionic-rdmav{}.so", verbs.private_abi.value())}) {
     plan.companions.put_symlink(libraries / name, std::string(provider.name()));
+  }
 }
 
 }  // namespace
@@ -63,8 +64,9 @@ void require_plain_text(std::string_view text, std::string_view what) {
 MountPlan plan_mounts(const Tree& tree, const ImageFacts& image) {
   MountPlan plan;
   for (const auto& copy : copies_to_cover(tree, image)) plan.mounts.push_back({staged_provider, copy});
-  if (image.provider() == nullptr || !image.libionic_by_name)
+  if (image.provider() == nullptr || !image.libionic_by_name) {
     mount_whole_folder(tree, image.verbs.libibverbs.value(), plan);
+  }
   if (!image.libionic_by_name) {
     plan.library_folder = (plan.mounts.back().target / staged_provider).parent();
     plan.library_path = plan.library_folder->str();
@@ -92,8 +94,9 @@ ImageFacts facts_with_mounts(const Tree& tree, const ImageFacts& image, const Mo
       continue;
     }
     mounted.remove(target);
-    for (const auto& [path, change] : plan.companions.changes())
+    for (const auto& [path, change] : plan.companions.changes()) {
       mounted.put(target / path.relative(), change.entry.value(), change.content);
+    }
     put_provider(target / staged_provider);
   }
   Environment environment = image.environment;

@@ -180,8 +180,9 @@ private:
                                                   left_out.empty() ? "it has none" : join(left_out, "\n    ")))
           .hint("on a compute node, try its own provider with --from-host");
     }
-    if (!left_out.empty())
+    if (!left_out.empty()) {
       note({{"bundles-left-out", Severity::warning, "not every bundle for other nodes could be staged", left_out}});
+    }
   }
 
   /// A node that the image suits as it is must not be turned away.

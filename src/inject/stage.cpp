@@ -65,8 +65,9 @@ std::string choose_script(const std::vector<Offer>& offers) {
     };
     const auto if_firmware =
         fmt::format("[ \"$firmware\" != {} ] || {}", shell_quote(offer.bundle.value_or("")), command);
-    if (offer.driver && offer.bundle && std::ranges::count(offers, offer.driver, &Offer::driver) > 1)
+    if (offer.driver && offer.bundle && std::ranges::count(offers, offer.driver, &Offer::driver) > 1) {
       by_both += if_driver(if_firmware);
+    }
     if (offer.driver) by_driver += if_driver(command);
     if (offer.bundle) by_firmware += if_firmware + "\n";
     by_abi += command + "\n";
@@ -84,8 +85,9 @@ OverlayTree stage_files(const Injection& injection) {
   for (const auto& offer : injection.offers) {
     const TreePath folder(offer.name);
     files.put_file(folder / staged_provider, offer.bytes);
-    for (const auto& [path, change] : injection.plan.companions.changes())
+    for (const auto& [path, change] : injection.plan.companions.changes()) {
       files.put(folder / path.relative(), change.entry.value(), change.content);
+    }
   }
   put_script(files, "choose", choose_script(injection.offers));
   return files;
@@ -93,8 +95,9 @@ OverlayTree stage_files(const Injection& injection) {
 
 std::string digest_of(const OverlayTree& files) {
   std::string listing;
-  for (const auto& [path, change] : files.changes())
+  for (const auto& [path, change] : files.changes()) {
     listing += fmt::format("{} {} {}\n", path.str(), change.entry.value().target, sha256_hex(change.content));
+  }
   return Digest::of(listing).brief();
 }
 

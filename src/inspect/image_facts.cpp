@@ -119,8 +119,9 @@ ProviderSearch assume_provider(const Loader& loader, const DpkgDatabase& dpkg) {
 /// Sources say little by themselves: apt takes the highest version of all of them. So the version decides.
 std::optional<std::string> identify_bundle(const ImageFacts& facts) {
   const auto version = facts.version_of("libionic1");
-  if (!version || (facts.provider() != nullptr && facts.provider()->integrity == Integrity::modified))
+  if (!version || (facts.provider() != nullptr && facts.provider()->integrity == Integrity::modified)) {
     return std::nullopt;
+  }
   if (const auto* pin = facts.apt.deciding_pin();
       pin != nullptr && !pin->bundle.empty() && pin->pin == "version " + *version) {
     return pin->bundle;
@@ -153,8 +154,9 @@ ImageFacts read_image_facts(const Tree& tree, Environment environment, bool part
     auto name = package.get("Package");
     const bool matters =
         is_bundle_package(name) || contains(name, "ibverbs") || name == "rdma-core" || name.starts_with("rccl");
-    if (matters && is_installed(package) && dpkg.is_native(package))
+    if (matters && is_installed(package) && dpkg.is_native(package)) {
       facts.packages[std::move(name)] = package.get("Version");
+    }
   }
   facts.apt = read_apt_state(tree, dpkg);
 

@@ -92,8 +92,9 @@ std::string image_details(const ImageFacts& image) {
     rows.push_back(
         {"apt source", fmt::format("{} ({}{})", source.uri, source.file, source.enabled ? "" : ", disabled")});
   }
-  for (const auto& pin : image.apt.pins)
+  for (const auto& pin : image.apt.pins) {
     rows.push_back({"apt pin", fmt::format("{}: {}, priority {} ({})", pin.packages, pin.pin, pin.priority, pin.file)});
+  }
   if (!image.apt.holds.empty()) rows.push_back({"held", join(image.apt.holds, ", ")});
   return render_table(rows);
 }
@@ -101,8 +102,9 @@ std::string image_details(const ImageFacts& image) {
 Json image_json(const ImageFacts& image) {
   const auto& verbs = image.verbs.libibverbs;
   Json rccl = Json::array();
-  for (const auto& library : image.rccl)
+  for (const auto& library : image.rccl) {
     rccl.push_back({{"path", library.path}, {"libionic", path_json(library.libionic)}});
+  }
   return {{"name", image.name},
           {"distribution", image.distribution},
           {"codename", image.codename},

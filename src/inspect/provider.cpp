@@ -140,8 +140,9 @@ void trace_ownership(Provider& provider, const Loader& loader, const DpkgDatabas
   provider.integrity = dpkg.exists() ? Integrity::unowned : Integrity::unknown;
   for (const auto& package : dpkg.packages()) {
     const auto name = package.get("Package");
-    if (!(contains(name, "ionic") || contains(name, "ibverbs") || contains(name, "rdma")) || !is_installed(package))
+    if (!(contains(name, "ionic") || contains(name, "ibverbs") || contains(name, "rdma")) || !is_installed(package)) {
       continue;
+    }
     for (const auto& listed : dpkg.files_of(package)) {
       if (!listed.name().starts_with("libionic")) continue;
       const TreePath place = dpkg.diverted(listed, name);
@@ -173,8 +174,9 @@ ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, con
 ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment,
                              const std::optional<FoundLibrary>& libibverbs) {
   ProviderSearch search{.libibverbs = read_libibverbs(loader, libibverbs)};
-  if (!search.libibverbs || !search.libibverbs->private_abi || search.libibverbs->config_directory.empty())
+  if (!search.libibverbs || !search.libibverbs->private_abi || search.libibverbs->config_directory.empty()) {
     return search;
+  }
   const VerbsLibrary& verbs = *search.libibverbs;
 
   ProviderFinder finder(loader, dpkg, search);
@@ -183,8 +185,9 @@ ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, con
     if (contains(name, "libionic")) finder.open(name, "LD_PRELOAD");
   }
   const auto drivers = ionic_driver_names(loader.tree(), verbs, environment);
-  if (drivers.empty())
+  if (drivers.empty()) {
     search.dead_ends.push_back("no file in " + verbs.config_directory + " has the line 'driver ionic'");
+  }
   for (const auto& driver : drivers) {
     for (const auto& name : names_to_open(verbs, driver.name)) {
       if (finder.open(name, driver.named_by)) break;

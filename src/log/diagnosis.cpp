@@ -159,8 +159,9 @@ Findings gaps_in_evidence(const JobFacts& job, const JobProcesses& processes, co
 Findings backend_findings(const Diagnosis& diagnosis) {
   if (diagnosis.transport != Transport::rdma) return {};
   std::set<std::string> networks;
-  for (const auto& group : diagnosis.groups)
+  for (const auto& group : diagnosis.groups) {
     networks.insert(group.traits.networks.begin(), group.traits.networks.end());
+  }
   if (networks.size() > 1) {
     return {{"networks-differ",
              Severity::warning,

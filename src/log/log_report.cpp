@@ -65,8 +65,9 @@ std::string table_of(const std::vector<AlikeNodes>& groups) {
   }
   const auto hidden = groups.size() + 1 - rows.size();
   const auto more = hidden == 0 ? "" : fmt::format("  --json has {} more\n", count_of(hidden, "row"));
-  if (std::ranges::any_of(groups, &AlikeNodes::differs))
+  if (std::ranges::any_of(groups, &AlikeNodes::differs)) {
     return render_table(rows) + more + "  * differs from the first row\n";
+  }
   for (auto& row : rows) row.erase(row.begin());
   return render_table(rows) + more;
 }

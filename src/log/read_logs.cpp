@@ -109,8 +109,9 @@ JobFacts read_logs(const Strings& paths) {
   const auto unusable = [](const LogFile& file) { return file.binary || (file.bytes == 0 && !file.problem.empty()); };
   if (std::ranges::all_of(job.files, unusable)) {
     const LogFile& file = job.files.at(0);
-    if (!file.binary)
+    if (!file.binary) {
       throw contains(file.problem, file.name) ? Error(file.problem) : Error(file.problem).within(file.name);
+    }
     throw Error(file.name + " is binary data, not a log")
         .hint("logs may be text, or text compressed with gzip, zstd, xz or bzip2");
   }

@@ -37,8 +37,9 @@ bool is_in_place(Place place, const std::optional<LineHeader>& header) {
 bool is_mention(Clue clue, std::string_view head) {
   if (clue == Clue::told_off || clue == Clue::hca_setting) return head.starts_with('#');
   if (clue == Clue::device_table || clue == Clue::devices_shown) return false;
-  if (head.starts_with("+ ") || head.starts_with("++ ") || head.starts_with("# ") || contains(head, "grep "))
+  if (head.starts_with("+ ") || head.starts_with("++ ") || head.starts_with("# ") || contains(head, "grep ")) {
     return true;
+  }
   if (clue != Clue::crash) return false;
   // Shells, launchers and signal handlers put a colon, a bracket or a number first; prose puts a word or a quote.
   const auto before = trim(head);

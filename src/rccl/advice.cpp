@@ -78,8 +78,9 @@ private:
   }
 
   void set_unless_in_image(const std::string& name, std::string value, std::string reason) {
-    if (users_.contains(name) || !installation_.variables().contains(name))
+    if (users_.contains(name) || !installation_.variables().contains(name)) {
       set(name, std::move(value), std::move(reason));
+    }
   }
 
   void leave_open(std::string_view name, const char* id, const std::string& why, std::string fix) {
@@ -154,8 +155,9 @@ private:
   }
 
   void tune_rccl() {
-    if (!has_no_ainic_backend())
+    if (!has_no_ainic_backend()) {
       set_unless_in_image("RCCL_AINIC_ROCE", "1", "turns RCCL's AINIC backend on, where it needs that");
+    }
     for (const auto& setting : ainic_settings) set_unless_in_image(setting.name, setting.value, setting.reason);
     if (host_.peer_memory == false && host_.dmabuf != false) {
       set("NCCL_DMABUF_ENABLE", "1", "the kernel has no peer memory client, so GPUDirect needs dma-buf");
@@ -247,8 +249,9 @@ Advice advise(const AdviceRequest& request, const RcclInstallation& installation
           .hint("it is four times the DSCP, and at most 255");
     }
   }
-  if (request.library != "rccl" && (request.gin || request.net_plugin))
+  if (request.library != "rccl" && (request.gin || request.net_plugin)) {
     throw Error("--gin and --net-plugin are for RCCL alone");
+  }
   return Adviser(request, installation, host, users).run();
 }
 

@@ -38,8 +38,9 @@ std::string format_advice(const Advice& advice, const std::string& format, const
   }
   if (format == "docker") {
     Strings flags;
-    for (const auto& variable : advice.variables)
+    for (const auto& variable : advice.variables) {
       flags.insert(flags.end(), {"-e", variable.name + "=" + variable.value});
+    }
     for (const auto& file : advice.mounts) flags.insert(flags.end(), {"-v", fmt::format("{0}:{0}:ro", file)});
     return shell_command(flags) + "\n";
   }

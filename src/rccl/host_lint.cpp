@@ -28,8 +28,9 @@ void lint_hca_filter(const HostFacts& host, const Setting& value, Findings& find
   const auto add = [&](const char* id, Severity severity, std::string message) {
     findings.push_back({id, severity, std::move(message), evidence, derive_again("NCCL_IB_HCA")});
   };
-  if (device_names(host.devices, filter).empty())
+  if (device_names(host.devices, filter).empty()) {
     return add("hca-filter", Severity::error, "NCCL_IB_HCA matches no AINIC");
+  }
 
   auto others = host.other_devices;
   std::erase_if(others, [](const HostDevice& device) { return !device.is_active(); });
@@ -90,8 +91,9 @@ void lint_traffic_class(const HostFacts& host, const Setting& value, Findings& f
   if (traffic_class < 0 || traffic_class > 255) return;
   for (const auto* device : selected_devices(host)) {
     const auto& qos = device->qos;
-    if (!qos || !qos->no_drop || !traffic_classes(*qos) || std::ssize(qos->dscp_priorities) <= traffic_class / 4)
+    if (!qos || !qos->no_drop || !traffic_classes(*qos) || std::ssize(qos->dscp_priorities) <= traffic_class / 4) {
       continue;
+    }
     if (std::ranges::count(*qos->no_drop, qos->dscp_priorities[traffic_class / 4] - '0') > 0) continue;
     findings.push_back(
         {"traffic-class",

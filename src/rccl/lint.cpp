@@ -14,8 +14,9 @@ namespace {
 
 void lint_names(const RcclInstallation& installation, const Environment& variables, Findings& findings) {
   Strings read_by_builds;
-  for (const auto& rccl : installation.copies())
+  for (const auto& rccl : installation.copies()) {
     std::ranges::copy(rccl.build.variables, std::back_inserter(read_by_builds));
+  }
   for (const auto& [name, value] : variables) {
     const auto meant = meant_variable(name, read_by_builds);
     // Launchers set two spellings where releases disagree.
@@ -196,8 +197,9 @@ void weigh_shell_against_image(Findings& findings, const Findings& of_image, con
   };
   Findings overridden;
   for (auto finding : of_image) {
-    if (finding.severity != Severity::error || !is_among(image_on_top, finding) || is_among(findings, finding))
+    if (finding.severity != Severity::error || !is_among(image_on_top, finding) || is_among(findings, finding)) {
       continue;
+    }
     finding.severity = Severity::warning;
     finding.undecided = true;
     finding.message = "unless this shell's variables override the image's in the container, " + finding.message;

@@ -55,8 +55,9 @@ public:
     if (rccl_.build.has_cast && names_net(net, "IB-CAST")) return {"IB-CAST", "NCCL_NET names it"};
     const char* ainic_backend = generation == detects ? "ROCM-IB" : "IB-CAST";
     if (names_net(net, "ROCM-IB")) return {ainic_backend, "NCCL_NET is ROCM-IB"};
-    if (!detect_nics(nics_, settings_of(variables_)).ainic())
+    if (!detect_nics(nics_, settings_of(variables_)).ainic()) {
       return {"IB", "most of the NICs that count are not AINICs"};
+    }
     if (generation == detects && names_net(net, "IB")) return {"unknown", "builds of this kind differ on NCCL_NET=IB"};
     return net ? Choice{"IB", "NCCL_NET is set"} : Choice{ainic_backend, "it detects the AINICs"};
   }
@@ -66,8 +67,9 @@ public:
     const Setting wanted = setting("NCCL_NET");
     if (names_net(wanted, "Socket")) return {"Socket", "NCCL_NET is Socket"};
     const std::string no_device = why_no_device();
-    if (auto external = external_net(); external && (no_device.empty() || external->backend == "plugin"))
+    if (auto external = external_net(); external && (no_device.empty() || external->backend == "plugin")) {
       return *external;
+    }
 
     Choice verbs = offered(generation);
     const bool is_alias = verbs.backend == "IB-CAST" && names_net(wanted, "ROCM-IB");

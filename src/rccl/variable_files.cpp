@@ -113,8 +113,9 @@ private:
       const bool braced = word.starts_with('{');
       const auto name = word.substr(braced, shell::name_length(word.substr(braced)));
       const auto rest = word.substr(braced + name.size());
-      if (!file_.variables.contains(name) && !(braced && (rest.starts_with(':') || rest.starts_with('-'))))
+      if (!file_.variables.contains(name) && !(braced && (rest.starts_with(':') || rest.starts_with('-')))) {
         return false;
+      }
     }
     return true;
   }

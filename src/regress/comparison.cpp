@@ -47,8 +47,9 @@ KeyComparison compare_key(const MeasurementKey& key, const Samples& reference, c
     const auto beyond = [&](double value) { return slowdown(before, value) > *threshold.value; };
     const auto worse_than_all = [&](double value) { return slowdown(worst_before, value) > 0; };
     if (beyond(after) && std::ranges::all_of(candidate.values, worse_than_all)) return KeyOutcome::regressed;
-    if (2 * std::ranges::count_if(candidate.values, beyond) >= std::ssize(candidate.values))
+    if (2 * std::ranges::count_if(candidate.values, beyond) >= std::ssize(candidate.values)) {
       return KeyOutcome::unconfirmed;
+    }
     if (slowdown(after, before) > *threshold.value) return KeyOutcome::improved;
     return threshold.too_noisy ? KeyOutcome::too_noisy : KeyOutcome::unchanged;
   }();

@@ -43,18 +43,20 @@ Report explain(const std::string& id) {
     ids.push_back(entry.id);
     rows.push_back({entry.topic, entry.id});
   }
-  if (id.empty())
+  if (id.empty()) {
     return {.headline = "'ainic explain ID' tells more of any of these",
             .body = render_table(rows),
             .data = {{"ids", ids}},
             .judges = false};
+  }
   // As it is printed, or as it is remembered: [ABI_mismatch].
   const auto lower = to_lower(id);
   const auto words = split(lower, "[]-_ ");
   const auto wanted = join({words.begin(), words.end()}, "-");
   const auto found = std::ranges::find(all, wanted, &FindingEntry::id);
-  if (found == all.end())
+  if (found == all.end()) {
     throw Error(fmt::format("there is no finding '{}'; the nearest: {}", id, join(nearest(wanted, ids), ", ")));
+  }
   return {.headline = found->id,
           .body = found->text + "\n",
           .data = {{"id", found->id}, {"explanation", found->text}},

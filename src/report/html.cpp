@@ -72,8 +72,9 @@ std::string html_table(const std::vector<Strings>& rows) {
   std::string html = "<table>\n";
   for (const auto& row : rows) {
     html += "<tr>";
-    for (const auto& cell : row)
+    for (const auto& cell : row) {
       html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", escape_html(cell));
+    }
     html += "</tr>\n";
   }
   return html + "</table>\n";

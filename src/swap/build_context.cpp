@@ -138,8 +138,9 @@ BuildContext plan_build(const OpenedImage& base, const Payload& payload) {
   const Payload planned = without_unknown_scripts(payload);
   const OverlayTree tree = without_removal_scripts(*base.tree, DpkgDatabase(*base.tree), payload);
   const Plan plan = plan_swap(tree, base.environment, planned);
-  if (!resolve(tree, "/bin/sh"))
+  if (!resolve(tree, "/bin/sh")) {
     throw Error(ErrorKind::refused, "the image has no /bin/sh for a builder to run").hint("swap it with -o alone");
+  }
 
   BuildContext context{.expected = read_image_facts(plan.changes, base.environment), .findings = plan.findings};
   const auto add_file = [&](const std::string& name, const std::string& bytes) {

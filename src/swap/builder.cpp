@@ -123,8 +123,9 @@ std::string build_layer(const std::string& builder, const Image& base, const Bui
   const Image result =
       build.export_result(below, text_member(config, "os") + "/" + text_member(config, "architecture"));
   const Strings all = diff_ids_of(result);
-  if (all.size() <= below.size() || !std::equal(below.begin(), below.end(), all.begin()))
+  if (all.size() <= below.size() || !std::equal(below.begin(), below.end(), all.begin())) {
     throw Error(builder + " built on other layers than those of the image");
+  }
   // Where COPY has a layer of its own, all that it holds is removed again by RUN's.
   return read_all(*decompress(result.store->open(result.layers.back())), largest_built_layer, "the built layer");
 }

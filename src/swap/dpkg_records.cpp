@@ -25,8 +25,9 @@ auto is_same_package(const Stanza& package) {
 
 std::string conffiles_field(const std::vector<Conffile>& conffiles) {
   std::string field;
-  for (const auto& [path, md5, is_obsolete] : conffiles)
+  for (const auto& [path, md5, is_obsolete] : conffiles) {
     field += fmt::format("\n {} {}{}", path.str(), md5, is_obsolete ? " obsolete" : "");
+  }
   return field;
 }
 
@@ -128,8 +129,9 @@ void record_installation(OverlayTree& tree, const Deb& deb, const std::vector<Co
   }
   tree.put_file(info_path(deb.control, "md5sums"), sums);
   for (const auto& [name, file] : deb.control_files) {
-    if (!contains(name, "."))
+    if (!contains(name, ".")) {
       tree.put(info_path(deb.control, name), {.mode = file.entry.mode, .mtime = file.entry.mtime}, file.content);
+    }
   }
   tree.put_file(info_path(deb.control, "list"), list);
 

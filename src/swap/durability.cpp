@@ -27,8 +27,9 @@ void remove_sources(OverlayTree& tree, Strings& removed) {
     files.insert(source.file);
     removed.push_back(fmt::format("source {} ({})", without_credentials(source.uri), source.file.str()));
   }
-  for (const auto& file : files)
+  for (const auto& file : files) {
     rewrite_or_remove(tree, file, without_sources(file, read_text(tree, file).value_or(""), is_bundle_source));
+  }
   // What is left under such a name with no source in it is add-apt-repository's backup.
   const auto remaining = read_apt_sources(tree);
   for (const auto& file : glob(tree, "/etc/apt/sources.list.d/*amdainic*")) {
@@ -44,8 +45,9 @@ void remove_pins(OverlayTree& tree, Strings& removed) {
     for (auto& pin : pins) {
       if (is_bundle_pin(pin)) {
         const auto packages = pin.get("Package");
-        if (file != own_pin_path)
+        if (file != own_pin_path) {
           removed.push_back(fmt::format("pin of {} to {} ({})", packages, pin.get("Pin"), file.str()));
+        }
         // A pin that also names other packages goes on holding those.
         Strings others;
         for (const auto pattern : split(packages)) {

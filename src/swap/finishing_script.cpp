@@ -74,8 +74,9 @@ void add_path(FinishingScript& script, const TreePath& path, const Tree& base, c
               const Tree& wanted) {
   const auto had = entry_at(installed, path), wants = entry_at(wanted, path);
   const auto name = shell_quote(path.str());
-  if (had && (!wants || (had->type == FileType::directory) != (wants->type == FileType::directory)))
+  if (had && (!wants || (had->type == FileType::directory) != (wants->type == FileType::directory))) {
     script.text += fmt::format("rm -rf {}\n", name);
+  }
   if (!wants) return;
   const auto attributes = fmt::format("-m {:o} -o {} -g {}", wants->mode, wants->uid, wants->gid);
   if (wants->type == FileType::symlink) {
@@ -90,8 +91,9 @@ void add_path(FinishingScript& script, const TreePath& path, const Tree& base, c
     if (before == after && !overrules_dpkg) {
       // Some builders leave a file out of the layer while its size and time are the same.
       const auto old = entry_at(base, path);
-      if (old && old->size == wants->size && old->mtime == wants->mtime)
+      if (old && old->size == wants->size && old->mtime == wants->mtime) {
         script.text += fmt::format("touch -c {}\n", name);
+      }
       return;
     }
     if (before && !overrules_dpkg && after->find('\0') == std::string::npos) {
@@ -113,13 +115,15 @@ FinishingScript finishing_script(const Tree& base, const OverlayTree& installed,
   for (const OverlayTree* tree : {&installed, &wanted}) {
     for (const auto& change : tree->changes()) paths.insert(change.first);
   }
-  for (const TreePath own : {dpkg_status_path, loader_cache_path, "/var/lib/apt/extended_states"})
+  for (const TreePath own : {dpkg_status_path, loader_cache_path, "/var/lib/apt/extended_states"}) {
     paths.erase(locate(wanted, own));
+  }
   FinishingScript script{std::string(script_start)};
   for (const auto& path : paths) {
     // Its folder may have become a link, through which a removal would hit something else.
-    if (const auto folder = entry_at(wanted, path.parent()); folder && folder->type == FileType::directory)
+    if (const auto folder = entry_at(wanted, path.parent()); folder && folder->type == FileType::directory) {
       add_path(script, path, base, installed, wanted);
+    }
   }
   return script;
 }

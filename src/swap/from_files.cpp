@@ -19,8 +19,9 @@ std::map<std::string, Offers> native_offers(const Delivery& delivery, const std:
   std::map<std::string, Offers> offers;
   for (const auto& package : delivery.packages) {
     const auto built_for = package.control.get("Architecture");
-    if (package.archive && (built_for == architecture || built_for == "all"))
+    if (package.archive && (built_for == architecture || built_for == "all")) {
       offers[package.name()].push_back(&package);
+    }
   }
   for (const auto& package : delivery.packages) {
     if (!package.archive || !is_bundle_package(package.name()) || offers.contains(package.name())) continue;
@@ -101,8 +102,9 @@ Payload packages_from_files(const Delivery& delivery, const std::string& codenam
     for (const auto* offer : named.second) controls.push_back(offer->control);
   }
   Offers chosen;
-  for (const Stanza* control : select_packages(controls, image))
+  for (const Stanza* control : select_packages(controls, image)) {
     chosen.push_back(&only_one(offers.at(control->get("Package"))));
+  }
   Payload payload = payload_of(chosen, libionic, repository);
   if (taken_codename != codename) {
     payload.findings.push_back({"other-distribution",
@@ -116,8 +118,9 @@ Payload packages_from_files(const Delivery& delivery, const std::string& codenam
 Payload provider_from_files(const Delivery& delivery, const ProviderTrial& trial, const std::string& repository) {
   const auto offers = native_offers(delivery, trial.image().architecture);
   std::map<std::string, Offers> builds;
-  for (const auto* offer : offers.at("libionic1"))
+  for (const auto* offer : offers.at("libionic1")) {
     builds[offer->codename(trial.image().codename.value_or("")).value_or("")].push_back(offer);
+  }
   Strings codenames;
   for (const auto& build : builds) codenames.push_back(build.first);
   return trial.first_that_loads("the bundle in those files", codenames, [&](const std::string& codename) {

@@ -50,8 +50,9 @@ std::vector<Step> steps_of(const WritableRoot& root, const OverlayTree& changes)
     Step& step = steps.emplace_back(Step{path, root.get(path), after});
     // Some builders leave a file out of the layer while its size and time are the same.
     if (step.before.entry && after.entry && step.before.entry->mtime == after.entry->mtime) ++step.after.entry->mtime;
-    if (is_of_type(step.before, FileType::other))
+    if (is_of_type(step.before, FileType::other)) {
       throw Error(ErrorKind::refused, path.str() + " is a device, a pipe or a socket, where the swap needs a file");
+    }
   }
   // A folder is made before what it holds, and removed after it.
   std::ranges::stable_sort(steps, {}, [&](const Step& step) {
@@ -87,9 +88,10 @@ std::vector<Step> parse_steps(std::string_view archive) {
     const auto [presence, path] = cut(rest, "/");
     if (format != journal_format || TreePath(path).is_root()) throw Error("it is of an unknown format");
     if (is_before) steps.push_back({path});
-    if (presence == "present")
+    if (presence == "present") {
       (is_before ? steps.back().before : steps.back().after) = {entry,
                                                                 read_all(reader.content(), archive.size(), path)};
+    }
   }
   return steps;
 }

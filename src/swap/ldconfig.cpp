@@ -81,8 +81,9 @@ void run_ldconfig(OverlayTree& tree, const std::function<bool(std::string_view n
   const auto flags = loader_cache_flags(loader.machine());
   std::vector<LoaderCache::Library> wanted;
   for (const auto& directory : library_directories(loader)) {
-    for (const auto& name : link_sonames(tree, loader, directory, chosen))
+    for (const auto& name : link_sonames(tree, loader, directory, chosen)) {
       wanted.push_back({name, (directory / name).str(), flags});
+    }
   }
   LoaderCache cache = loader.cache();
   const auto is_ours = [&](const LoaderCache::Library& library) {

@@ -116,8 +116,9 @@ private:
 
   bool retires_conffile(const Strings& words) {
     if (words.size() < 5 || words[0] != "dpkg-maintscript-helper" || words[1] != "rm_conffile" ||
-        contains(words[2], "$"))
+        contains(words[2], "$")) {
       return false;
+    }
     effects.retired_conffiles.push_back({words[2], words[3] == "--" ? "" : words[3]});
     return true;
   }
@@ -133,13 +134,15 @@ ScriptEffects read_script(std::string_view script) {
   const auto is_shell = [](std::string_view word) {
     return is_one_of(word.substr(word.rfind('/') + 1), {"sh", "bash", "dash"});
   };
-  if (first_line.starts_with("#!") && std::ranges::none_of(split(first_line), is_shell))
+  if (first_line.starts_with("#!") && std::ranges::none_of(split(first_line), is_shell)) {
     return {.unknown = std::string(first_line)};
+  }
   ScriptJudge judge;
   for (ShellReader reader(script); !reader.at_end();) {
     const ShellCommand command = reader.next();
-    if (!judge.accept(command))
+    if (!judge.accept(command)) {
       return {.unknown = join(command.words, " ").substr(0, 200) + (command.end == "|" ? " | ..." : "")};
+    }
   }
   return judge.effects;
 }

@@ -98,8 +98,9 @@ std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, c
         };
         return !is_bundle_package(relation.name) && std::ranges::any_of(image.packages(), provides_it);
       };
-      if (image.exists() && std::ranges::none_of(need, is_images_own))
+      if (image.exists() && std::ranges::none_of(need, is_images_own)) {
         select(best_offer(offered, image.architecture(), need[0]));
+      }
     }
     selected.push_back(package);
   };
@@ -108,8 +109,9 @@ std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, c
   if (libionic == nullptr) throw Error(ErrorKind::not_found, "it has no libionic1 for " + image.architecture());
   select(libionic);
   select(best_offer(offered, image.architecture(), {"libionic-dev", "=", libionic->get("Version")}));
-  if (image.find_installed("ionic-common") != nullptr)
+  if (image.find_installed("ionic-common") != nullptr) {
     select(best_offer(offered, image.architecture(), {"ionic-common"}));
+  }
   return selected;
 }
 
@@ -134,9 +136,10 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
   for (const auto& [name, reason] : candidates_for(host, catalogue)) {
     const Bundle* bundle = catalogue.find(name);
     if (bundle == nullptr || !bundle->libionic(trial != nullptr ? "" : codename)) {
-      if (!reason.empty())
+      if (!reason.empty()) {
         passed_over.push_back(fmt::format("not {}, although {}: it is not published{}", name, reason,
                                           trial != nullptr ? "" : " for " + codename));
+      }
       continue;
     }
     has_codename = true;

@@ -30,8 +30,9 @@ std::string soname_or_default(const Deb::File& library) {
 void remove_leftovers(OverlayTree& tree, const TreePath& provider, const std::string& soname,
                       const std::set<std::string, std::less<>>& shipped, Strings& done) {
   for (const auto& entry : tree.list(provider.parent())) {
-    if (!entry.name.starts_with(soname + ".") || shipped.contains(entry.name) || entry.type == FileType::directory)
+    if (!entry.name.starts_with(soname + ".") || shipped.contains(entry.name) || entry.type == FileType::directory) {
       continue;
+    }
     const TreePath leftover = provider.parent() / entry.name;
     disown(tree, leftover);
     tree.remove(leftover);
@@ -63,8 +64,9 @@ TreePath install_packages(OverlayTree& tree, const Payload& payload, Strings& re
 
   const TreePath& listed = payload.provider_file().path;
   const auto provider = resolve(tree, listed);
-  if (!provider)
+  if (!provider) {
     throw Error(ErrorKind::refused, fmt::format("dpkg's settings in the image keep {} from its place", listed.str()));
+  }
   return provider->path;
 }
 
@@ -141,12 +143,14 @@ Plan plan_swap(const Tree& tree, const Environment& environment, const Payload& 
   relink_strays(result, environment, provider, soname, mended);
   assert_swapped(read_image_facts(result, environment), payload);
 
-  if (!removed.empty())
+  if (!removed.empty()) {
     plan.findings.push_back(
         {"other-bundles-removed", Severity::note, "removed what belonged to other bundles", removed});
-  if (!mended.empty())
+  }
+  if (!mended.empty()) {
     plan.findings.push_back(
         {"other-copies-removed", Severity::note, "other copies of libionic were in the way", mended});
+  }
   return plan;
 }
 

@@ -122,8 +122,9 @@ Payload ProviderTrial::from_host(const HostFacts& host) const {
       continue;
     }
     const Catalogue catalogue = Catalogue::known();
-    if (const auto carriers = catalogue.with_libionic(payload.version()); !carriers.empty())
+    if (const auto carriers = catalogue.with_libionic(payload.version()); !carriers.empty()) {
       payload.bundle = carriers[0]->name;
+    }
     payload.findings = {{"host-provider", Severity::note,
                          fmt::format("took the host's own {}, which loads in this image", provider.path()),
                          passed_over}};

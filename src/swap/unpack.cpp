@@ -82,8 +82,9 @@ private:
     std::set<TreePath> places = new_places_;
     for (const auto& path : old_files_) places.insert(place_of(path));
     claims_ = claims_to(tree_, dpkg_, places);
-    for (auto& [place, claims] : claims_)
+    for (auto& [place, claims] : claims_) {
       std::erase_if(claims, [&](const Claim& claim) { return claim.package == old_; });
+    }
     std::erase_if(claims_, [](const auto& item) { return item.second.empty(); });
   }
 

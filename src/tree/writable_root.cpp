@@ -42,8 +42,9 @@ void WritableRoot::check(int status, const TreePath& path) const {
 
 WritableRoot::State WritableRoot::get(const TreePath& path) const {
   State state{open_folder(path.parent()) ? tree_.find(path) : std::nullopt};
-  if (state.entry && state.entry->type == FileType::file)
+  if (state.entry && state.entry->type == FileType::file) {
     state.content = read_all(*tree_.open(path), largest_replaced_file, path.str());
+  }
   return state;
 }
 
@@ -70,8 +71,9 @@ void WritableRoot::set(const TreePath& path, const State& state) const {
   const bool exists = ::fstatat(folder.get(), name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
   const bool was_folder = exists && S_ISDIR(old.st_mode);
   const bool is_folder = state.entry && state.entry->type == FileType::directory;
-  if (exists && (!state.entry || was_folder != is_folder))
+  if (exists && (!state.entry || was_folder != is_folder)) {
     check(::unlinkat(folder.get(), name.c_str(), was_folder ? AT_REMOVEDIR : 0), path);
+  }
 
   if (is_folder) {
     if (!was_folder) check(::mkdirat(folder.get(), name.c_str(), 0700), path);
@@ -98,8 +100,9 @@ void WritableRoot::tidy_beside(const TreePath& path) const {
 std::vector<Fd> WritableRoot::lock() const {
   // Only a lock that is held counts: some network file systems have none at all.
   const auto require_free = [&](int status, const char* holder) {
-    if (status != 0 && errno == EAGAIN)
+    if (status != 0 && errno == EAGAIN) {
       throw Error(fmt::format("{} is at work in {}", holder, tree_.root().string())).hint("try again once it is done");
+    }
   };
   std::vector<Fd> locks;
   require_free(::flock(locks.emplace_back(open_folder({})).get(), LOCK_EX | LOCK_NB), "another swap");

@@ -118,8 +118,9 @@ protected:
       if (!volume.contains("configMap")) continue;
       EXPECT_EQ(volume["configMap"]["name"], config_map["metadata"]["name"]);
       for (const auto& [key, text] : config_map["data"].items()) write(folder + key, text.get<std::string>());
-      for (const auto& [key, text] : config_map["binaryData"].items())
+      for (const auto& [key, text] : config_map["binaryData"].items()) {
         write(folder + key, decode_base64(text.get<std::string>()).value());
+      }
     }
     const Json& init = pod["initContainers"][0];
     Outcome outcome = podman(node, flags_of(init), "root", shell_command(init["command"].get<Strings>()));
@@ -133,8 +134,9 @@ protected:
       const auto source = path("volumes") / text_member(mount, "name") / text_member(mount, "subPath");
       flags.push_back(fmt::format("--volume={}:{}", source.string(), text_member(mount, "mountPath")));
     }
-    for (const Json& variable : member(container, "env"))
+    for (const Json& variable : member(container, "env")) {
       flags.push_back(fmt::format("--env={}={}", text_member(variable, "name"), text_member(variable, "value")));
+    }
     return shell_command(flags);
   }
 };

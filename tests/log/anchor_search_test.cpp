@@ -29,8 +29,9 @@ TEST(AnchorSearch, EveryKernelFindsWhatANaiveSearchFinds) {
     std::uint32_t newlines = 0;
     for (std::uint32_t at = 0; at < size; newlines += text[at++] == '\n') {
       const auto anchor = std::ranges::find(anchors, std::string_view(text).substr(at, AnchorSearch::width));
-      if (anchor != anchors.end())
+      if (anchor != anchors.end()) {
         expected.push_back({at, newlines, static_cast<std::uint32_t>(anchor - anchors.begin())});
+      }
     }
     for (const auto kernel : AnchorSearch::kernels()) {
       EXPECT_EQ(AnchorSearch(anchors, kernel).find(text, found), newlines);

@@ -88,8 +88,9 @@ TEST_F(BadLogs, AHundredThousandFiles) {
     // Each file's processes are its own, so links serve as well as copies, and are quicker made.
     const fs::path name = path(fmt::format("job/{}/rank-{}.log", rank / 1000, rank));
     if (rank % 1000 == 0) std::ofstream(name) << start;
-    if (rank % 1000 != 0)
+    if (rank % 1000 != 0) {
       fs::create_hard_link(name.parent_path() / fmt::format("rank-{}.log", rank / 1000 * 1000), name);
+    }
   }
   expect_in_bounded_memory(R"(cp "$BAD" job/50/odd.log;)", "job", "mixed abi-mismatch");
 }

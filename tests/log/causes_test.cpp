@@ -235,8 +235,9 @@ TEST(LogCauses, NetworksByName) {
   const auto on = [](const std::string& name, const Strings& more = {}) {
     return verdict_on(info("a:1", {"Using network " + name, comm(0)}) + info("a:1", more));
   };
-  for (const char* name : {"IB", "RCCL", "RCCL-ANP", "ROCM-IB", "IB-MSEG", "IBext_v8"})
+  for (const char* name : {"IB", "RCCL", "RCCL-ANP", "ROCM-IB", "IB-MSEG", "IBext_v8"}) {
     EXPECT_EQ(on(name), "rdma none") << name;
+  }
   EXPECT_EQ(on("AWS Libfabric"), "unknown other");
   EXPECT_EQ(on("AWS Libfabric", {channel("AWS Libfabric/0/GDRDMA")}), "rdma none");
   EXPECT_EQ(verdict_on("HOST:PID:TID [0] NCCL INFO Using network Socket\n<redacted> [0] NCCL INFO " + comm(0) + "\n"),

@@ -40,8 +40,9 @@ TEST_F(LogShapes, EveryCitedLineSaysWhatIsQuoted) {
       for (const auto& evidence : finding.evidence) {
         const auto [number, quote] = cut(cut(evidence, ":").second, ": ");
         const auto line = lines(log.text).at(parse_integer<std::size_t>(number).value() - 1);
-        for (const auto word : split(quote))
+        for (const auto word : split(quote)) {
           EXPECT_THAT(std::string(line), testing::HasSubstr(std::string(word))) << log.path;
+        }
         ++cited;
       }
     }

@@ -32,8 +32,9 @@ TEST_F(Advised, TheHostsFactsBecomeVariablesAndNothingIsGuessed) {
   const Environment variables = advised("", "--root host");
   EXPECT_THAT(variables, IsSupersetOf({Pair("NCCL_IB_HCA", "=rdma0,rdma2"), Pair("NCCL_IB_GID_INDEX", "2"),
                                        Pair("NCCL_SOCKET_IFNAME", "eno1"), Pair("RCCL_AINIC_ROCE", "1")}));
-  for (const char* name : {"NCCL_IB_TC", "NCCL_NET_PLUGIN", "NCCL_NET"})
+  for (const char* name : {"NCCL_IB_TC", "NCCL_NET_PLUGIN", "NCCL_NET"}) {
     EXPECT_THAT(variables, Not(Contains(Key(name))));
+  }
   const Outcome outcome = with("", "env ./image --root host");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("--traffic-class"), HasSubstr("leave NCCL_NET_PLUGIN unset")));

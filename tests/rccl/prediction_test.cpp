@@ -14,8 +14,9 @@ protected:
   void expect_table(const char* kind, const Strings& builds, const std::vector<Strings>& rows) const {
     for (std::size_t column = 0; column < builds.size(); ++column) {
       make_rccl(builds[column]);
-      for (const auto& row : rows)
+      for (const auto& row : rows) {
         EXPECT_EQ(predicted(kind, row[0]), row[column + 1]) << builds[column] << ": " << row[0];
+      }
     }
   }
 };

@@ -166,8 +166,9 @@ TEST(RcclTestsOutput, DamageNeverYieldsAnUnusableTime) {
     Measurements read;
     parse_measurements(text, "run", read);
     for (const auto& [key, samples] : read.keys) ASSERT_THAT(samples.values, testing::Each(testing::Gt(0)));
-    for (const auto& key : compare_runs(read, read, {}, {.fixed = 0}).keys)
+    for (const auto& key : compare_runs(read, read, {}, {.fixed = 0}).keys) {
       ASSERT_NE(key.outcome, KeyOutcome::regressed);
+    }
   }
 }
 
@@ -176,17 +177,20 @@ TEST(Calibration, PassesNoiseAndCatchesASlowdownOfSixDeviations) {
   std::lognormal_distribution<> noise(0, 0.02);
   const auto three_runs = [&](double factor) {
     Measurements runs;
-    for (int i = 0; i < 3; ++i)
+    for (int i = 0; i < 3; ++i) {
       parse_measurements(collective_run([&](auto) { return factor * noise(random); }), "run", runs);
+    }
     return runs;
   };
   int false_alarms = 0, caught = 0;
   for (int round = 0; round < 50; ++round) {
     const auto reference = three_runs(1);
-    for (const auto& key : compare_runs(reference, three_runs(1), {}, {}).keys)
+    for (const auto& key : compare_runs(reference, three_runs(1), {}, {}).keys) {
       false_alarms += key.outcome == KeyOutcome::regressed;
-    for (const auto& key : compare_runs(reference, three_runs(1.13), {}, {}).keys)
+    }
+    for (const auto& key : compare_runs(reference, three_runs(1.13), {}, {}).keys) {
       caught += key.outcome == KeyOutcome::regressed;
+    }
   }
   EXPECT_LE(false_alarms, 10);  // Of 1000 keys.
   EXPECT_GE(caught, 800);

@@ -29,10 +29,12 @@ TEST(ImageName, FilesAreNeverTakenForImagesOfARegistry) {
        {"train.sqsh", "images/Train.SIF", "train.tar.gz", "./train", "/train", "~/train", "-", "OCI:train"}) {
     EXPECT_TRUE(ImageName::parse(name).is_file()) << name;
   }
-  for (const char* name : {"rocm/jax:v26.7", "docker://train.tar", "docker-daemon:train"})
+  for (const char* name : {"rocm/jax:v26.7", "docker://train.tar", "docker-daemon:train"}) {
     EXPECT_FALSE(ImageName::parse(name).is_file()) << name;
-  for (const char* name : {"", "oci:", "library://train", "containers-storage:train"})
+  }
+  for (const char* name : {"", "oci:", "library://train", "containers-storage:train"}) {
     EXPECT_THROW(ImageName::parse(name), Error) << name;
+  }
 }
 
 TEST(DefaultDestination, IsTheLastComponentAndTheBundle) {

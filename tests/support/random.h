@@ -21,8 +21,9 @@ public:
 
   /// With a few bytes changed, and now and then cut short.
   std::string damaged(std::string bytes) {
-    for (std::size_t changes = 1 + below(8); changes > 0; --changes)
+    for (std::size_t changes = 1 + below(8); changes > 0; --changes) {
       bytes[below(bytes.size())] = static_cast<char>(below(256));
+    }
     if (below(4) == 0) bytes.resize(below(bytes.size()));
     return bytes;
   }

@@ -90,8 +90,9 @@ TEST_F(FromFiles, TheImagesOwnDistributionIsChosenHoweverItIsFiled) {
         tar -cf linked.tar linked; tar --sort=name -cf hard.tar hard
         cp -r other foreign/focal)");
 
-  for (const char* files : {"upper", "numbered", "archives", "linked", "linked.tar", "hard.tar"})
+  for (const char* files : {"upper", "numbered", "archives", "linked", "linked.tar", "hard.tar"}) {
     EXPECT_EQ(version_from(files), a56.libionic) << files;
+  }
   EXPECT_THAT(fail_from(2, "foreign"), AllOf(HasSubstr(environment["CODENAME"]), HasSubstr("only for: focal")));
   EXPECT_THAT(swap_from("foreign/focal/*.deb").finding_ids("warning"), ElementsAre("other-distribution"));
 }
@@ -179,8 +180,9 @@ TEST_F(FromFiles, ATarballThatIsCutAnywhereIsAnErrorAndDamageNeverCrashes) {
   ASSERT_EQ(read(whole), 4);
 
   constexpr std::size_t end_marker = 1024;
-  for (std::size_t size = 0; size <= whole.size() - end_marker; size += 256)
+  for (std::size_t size = 0; size <= whole.size() - end_marker; size += 256) {
     EXPECT_THROW(read(whole.substr(0, size)), Error) << size;
+  }
   std::mt19937 random(7);
   for (int round = 0; round < 300; ++round) {
     std::string damaged = whole;
