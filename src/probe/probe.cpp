@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <map>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -18,6 +19,13 @@
 
 namespace ainic {
 namespace {
+
+/// sigabbrev_np is newer than the oldest glibc that we run on.
+std::string signal_name(int number) {
+  static const std::map<int, std::string> usual{{SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"}, {SIGABRT, "SIGABRT"},
+                                                {SIGILL, "SIGILL"},   {SIGFPE, "SIGFPE"}, {SIGKILL, "SIGKILL"}};
+  return usual.contains(number) ? usual.at(number) : fmt::format("signal {}", number);
+}
 
 using Clock = std::chrono::steady_clock;
 
@@ -96,8 +104,7 @@ private:
   void finish(int status) {
     pid_ = 0;
     if (WIFSIGNALED(status)) {
-      const char* name = ::sigabbrev_np(WTERMSIG(status));
-      probe_.signal = name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status));
+      probe_.signal = signal_name(WTERMSIG(status));
     } else if (probe_.stage != Stage::done && probe_.error.empty()) {
       probe_.error = fmt::format("a library ended the process with status {}", WEXITSTATUS(status));
     }
