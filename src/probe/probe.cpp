@@ -41,7 +41,11 @@ std::string marked_line(const Json& json) { return fmt::format("\n{}{}\n", answe
   ::setrlimit(RLIMIT_CORE, &no_core_file);
   // Nothing of the caller's stays open, so that a child that cannot be killed keeps nobody waiting for an end of file.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(output, stream);
-  ::closefrom(STDERR_FILENO + 1);
+  // closefrom is newer than the oldest glibc that we run on.
+  std::error_code no_proc;
+  for (const auto& open : std::vector<fs::path>(fs::directory_iterator("/proc/self/fd", no_proc), {})) {
+    if (const auto fd = parse_integer<int>(open.filename().native()); fd > STDERR_FILENO) ::close(*fd);
+  }
   run_stages(device, position,
              [](const DeviceProbe& probe) { write_all(STDOUT_FILENO, marked_line(probe), "the probe's pipe"); });
   ::_exit(0);
