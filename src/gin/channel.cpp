@@ -8,7 +8,7 @@ namespace ainic::gin {
 
 Channel::Channel(std::unique_ptr<Link> link, int peer, std::uint32_t message_limit, ibv_sge scratch,
                  std::atomic<bool>& failed)
-    : inline_bytes_(link->pair.inline_bytes()),
+    : inline_bytes_(std::min<std::uint32_t>(link->pair.inline_bytes(), small_bytes)),
       message_limit_(message_limit),
       peer_(peer),
       scratch_(scratch),
@@ -35,8 +35,16 @@ Result Channel::fail(Result result) noexcept {
   return failure_ = result;
 }
 
-void Channel::transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size) noexcept {
+void Channel::stage_slowly(std::uint64_t size) noexcept {
   if (size == 0) return;
+  const auto opcode = next_->work.opcode;
+  const auto flags = next_->work.send_flags;
+  Place local{next_->piece.addr, next_->piece.lkey};
+  Place remote{next_->work.wr.rdma.remote_addr, next_->work.wr.rdma.rkey};
+  const auto stage = [&](std::uint64_t bytes) {
+    draft(opcode, local, remote, bytes, flags);
+    ++next_;
+  };
   if (add_.address != 0) stage_add();
   for (; size > message_limit_; size -= message_limit_) {
     if (spare_entries_used_ == spare_entries) {
@@ -45,16 +53,26 @@ void Channel::transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, s
       }
     }
     ++spare_entries_used_;
-    stage(opcode, local, remote, message_limit_, 0);
+    stage(message_limit_);
     submit();
     local.address += message_limit_;
     remote.address += message_limit_;
   }
-  stage(opcode, local, remote, size, 0);
+  stage(size);
   if (size <= small_bytes) return;
   hold_until_ = 0;
   large_bytes_held_ += size;
   if (large_bytes_held_ >= heaviest_chain) run_limit_ = next_;
+}
+
+Result Channel::finish_slowly(std::uint64_t size, bool more, Request** request) noexcept {
+  stage_slowly(size);
+  return finish(more, request);
+}
+
+Result Channel::add_slowly(std::uint64_t size, Place word, std::uint64_t value, bool more, Request** request) noexcept {
+  stage_slowly(size);
+  return add(word, value, more, request);
 }
 
 Result Channel::submit() noexcept {
@@ -67,7 +85,7 @@ Result Channel::submit() noexcept {
   posted_ = issued_;
   if (end == chain_.data()) {
     // Empty operations are done when everything before them is.
-    if (chains_in_flight_ == 0) completed_ = posted_;
+    if (chains_in_flight_ == 0) complete_up_to(posted_);
     return Result::success;
   }
 
@@ -86,7 +104,7 @@ Result Channel::submit() noexcept {
   return Result::success;
 }
 
-Result Channel::submit_run() noexcept {
+[[gnu::flatten]] Result Channel::submit_run() noexcept {
   // After a run of operations the next test polls. After a lone one the next pass shows whether more are coming.
   if (chains_in_flight_ > 0 || issued_ - posted_ > 1) issued_at_pass_ = issued_;
   last_tested_ = never;
@@ -104,11 +122,11 @@ Result Channel::poll() noexcept {
                        verbs::library().wc_status_str(completion.status), completion.vendor_err));
     }
     if (completion.wr_id == 0) continue;  // From a provider that completes every request.
-    completed_ = completion.wr_id - 1;
+    complete_up_to(completion.wr_id - 1);
     --chains_in_flight_;
   }
   if (chains_in_flight_ == 0) {
-    completed_ = posted_;
+    complete_up_to(posted_);
     hold_until_ = 0;
     spare_entries_used_ = 0;
   }
@@ -120,7 +138,7 @@ Result Channel::progress() noexcept {
   return failure_ == Result::success && chains_in_flight_ > 0 ? poll() : failure_;
 }
 
-Result Channel::test_after_progress(Request* request, int* done) noexcept {
+[[gnu::flatten]] Result Channel::test_after_progress(Request* request, int* done) noexcept {
   const auto result = progress();
   return request->sequence <= completed_ ? release(request, done) : result;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -53,48 +54,64 @@ public:
   /// Logs why it cannot.
   Result refuse() const noexcept;
 
-  // An operation is one or two of the next three calls, and then `finish`.
+  // Each of the next five calls is one operation. Their rare cases leave by a tail call, so that the usual one keeps
+  // less on the stack.
 
-  void write(Place source, Place target, std::uint64_t size, std::uint32_t inline_mask) {
-    // A held add may wait behind this write, unless the write is long or covers its word.
-    if (size > small_bytes || size == 0) [[unlikely]]
-      return transfer_slowly(IBV_WR_RDMA_WRITE, source, target, size);
-    if (add_.address + 7 - target.address < size + 7) [[unlikely]]
-      stage_add();
-    stage(IBV_WR_RDMA_WRITE, source, target, size, size <= (inline_bytes_ & inline_mask) ? IBV_SEND_INLINE : 0);
+  Result write(Place source, Place target, std::uint64_t size, std::uint32_t inline_mask, bool more,
+               Request** request) {
+    if (!try_write(source, target, size, inline_mask)) [[unlikely]]
+      return finish_slowly(size, more, request);
+    return finish(more, request);
   }
 
-  void read(Place target, Place source, std::uint64_t size) {
-    if (size > small_bytes || size == 0 || add_.address != 0) [[unlikely]] {
-      return transfer_slowly(IBV_WR_RDMA_READ, target, source, size);
-    }
-    stage(IBV_WR_RDMA_READ, target, source, size, 0);
+  Result write_and_add(Place source, Place target, std::uint64_t size, std::uint32_t inline_mask, Place word,
+                       std::uint64_t value, bool more, Request** request) {
+    if (!try_write(source, target, size, inline_mask)) [[unlikely]]
+      return add_slowly(size, word, value, more, request);
+    return add(word, value, more, request);
+  }
+
+  Result read(Place target, Place source, std::uint64_t size, bool more, Request** request) {
+    draft(IBV_WR_RDMA_READ, target, source, size, 0);
+    if (size > small_bytes || size == 0 || add_.address != 0) [[unlikely]]
+      return finish_slowly(size, more, request);
+    ++next_;
+    return finish(more, request);
   }
 
   /// Successive adds to one word become one, placed after all their writes: a signal may come late, never early.
-  void add(Place word, std::uint64_t value) {
+  Result add(Place word, std::uint64_t value, bool more, Request** request) {
     if (add_.address != word.address || add_.key != word.key) {
       if (add_.address != 0) stage_add();
       add_ = word;
     }
     add_value_ += value;
+    return finish(more, request);
   }
 
-  /// `more` promises that another operation follows at once.
+  /// Alone, an operation that moves nothing. `more` promises that another operation follows at once.
   Result finish(bool more, Request** request) {
     Request* taken = *request = free_;
     free_ = taken->next_free;
     taken->sequence = ++issued_;
-    const bool hold = more ? next_ < run_limit_ : issued_ < hold_until_;
-    return hold ? Result::success : submit_run();
+    if (more) return next_ < run_limit_ ? Result::success : submit_run();
+    return issued_ < hold_until_ ? Result::success : submit_run();
   }
 
   Result test(Request* request, int* done) {
-    if (request->sequence <= completed_) return release(request, done);
+    // Most tests are of a later request in the same pass, and end at the first comparison.
+    const auto sequence = request->sequence;
+    if (sequence > last_tested_) {
+      last_tested_ = sequence;
+      *done = 0;
+      return Result::success;
+    }
+    if (sequence <= completed_) return release(request, done);
+    last_tested_ = sequence;
     *done = 0;
-    const bool same_pass = request->sequence > std::exchange(last_tested_, request->sequence);
-    if (same_pass || std::exchange(issued_at_pass_, issued_) != issued_) return Result::success;
-    return test_after_progress(request, done);
+    if (issued_at_pass_ == issued_) return test_after_progress(request, done);
+    issued_at_pass_ = issued_;
+    return Result::success;
   }
 
   /// Posts what is held.
@@ -115,13 +132,27 @@ private:
     ibv_sge piece;
   };
 
-  void stage(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size, unsigned flags) {
-    Entry& entry = *next_++;
+  /// Fills in the next entry, which joins the chain only when `next_` moves past it.
+  void draft(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size, unsigned flags) {
+    Entry& entry = *next_;
     entry.piece = {local.address, static_cast<std::uint32_t>(size), local.key};
     entry.work.opcode = opcode;
     entry.work.send_flags = flags;
     entry.work.wr.rdma.remote_addr = remote.address;
     entry.work.wr.rdma.rkey = remote.key;
+  }
+
+  /// False leaves the write as a draft.
+  bool try_write(Place source, Place target, std::uint64_t size, std::uint32_t inline_mask) {
+    draft(IBV_WR_RDMA_WRITE, source, target, size, IBV_SEND_INLINE);
+    if (size - 1 >= (inline_bytes_ & inline_mask)) {
+      next_->work.send_flags = 0;
+      if (size - 1 >= small_bytes) return false;
+    }
+    // A held add may wait behind this write, unless the write covers its word.
+    if (add_.address != 0 && add_.address - target.address + 7 < size + 7) return false;
+    ++next_;
+    return true;
   }
 
   void stage_add() {
@@ -141,7 +172,15 @@ private:
     return Result::success;
   }
 
-  void transfer_slowly(ibv_wr_opcode opcode, Place local, Place remote, std::uint64_t size) noexcept;
+  void complete_up_to(std::uint64_t sequence) {
+    completed_ = sequence;
+    last_tested_ = std::max(last_tested_, sequence);
+  }
+
+  /// Stages the draft, whose true size this is, after the held add and in as many pieces as it needs.
+  void stage_slowly(std::uint64_t size) noexcept;
+  Result finish_slowly(std::uint64_t size, bool more, Request** request) noexcept;
+  Result add_slowly(std::uint64_t size, Place word, std::uint64_t value, bool more, Request** request) noexcept;
   Result submit_run() noexcept;
   Result test_after_progress(Request* request, int* done) noexcept;
   Result poll() noexcept;
@@ -154,7 +193,7 @@ private:
   std::uint64_t issued_ = 0;
   std::uint64_t completed_ = 0;
   std::uint64_t hold_until_ = 0;      ///< Operations numbered below this are held.
-  std::uint64_t last_tested_ = 0;     ///< A test at or below it begins a new pass.
+  std::uint64_t last_tested_ = 0;     ///< Never below `completed_`. A test between the two begins a new pass.
   std::uint64_t issued_at_pass_ = 0;  ///< `issued_` when the last pass began.
   std::uint64_t posted_ = 0;
   Place add_{};  ///< The held add; none at address 0.

@@ -24,7 +24,7 @@ ContextSet::ContextSet(Group& group, const ContextOptions& options)
 Result ContextSet::flush(Route route, const Region* region, Request** request) noexcept {
   *request = nullptr;
   Channel* named = channel_of(route);
-  if (!named) return refuse_route(route);
+  if (!named) return refuse_route(route.context, route.peer);
   // A run of operations may end in a flush.
   if (const auto result = named->submit(); result != Result::success) return result;
 
@@ -37,8 +37,7 @@ Result ContextSet::flush(Route route, const Region* region, Request** request) n
   Channel* channel = channel_of(loop);
   if (!channel->ready()) return channel->refuse();
   const auto sink = scratch_region_->piece(0, 1);
-  channel->read({sink.addr, sink.lkey}, there({region}, loop.peer), sink.length);
-  return channel->finish(false, request);
+  return channel->read({sink.addr, sink.lkey}, there({region}, loop.peer), sink.length, false, request);
 }
 
 Result ContextSet::progress() noexcept {
@@ -50,10 +49,10 @@ Result ContextSet::progress() noexcept {
   return worst;
 }
 
-Result ContextSet::refuse_route(Route route) const noexcept {
-  if (const Channel* channel = channel_of(route)) return channel->refuse();
-  return warn(Result::invalid_argument, "context %d of %u is not connected to rank %u of %u",
-              static_cast<int>(route.context), contexts_, route.peer, ranks_);
+Result ContextSet::refuse_route(std::uint32_t context, std::uint32_t peer) const noexcept {
+  if (const Channel* channel = channel_of({context, peer})) return channel->refuse();
+  return warn(Result::invalid_argument, "context %d of %u is not connected to rank %u of %u", static_cast<int>(context),
+              contexts_, peer, ranks_);
 }
 
 Result ContextSet::refuse_range(const char* operation, Location local, Location remote, std::uint32_t peer,

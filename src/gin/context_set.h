@@ -34,13 +34,13 @@ public:
   Result put(Route route, Location source, Location target, std::uint64_t size, Request** request) noexcept {
     Channel* channel = channel_of(route);
     if (!channel || !channel->ready()) [[unlikely]]
-      return refuse_route(route);
+      return refuse_route(route.context, route.peer);
     if (!covers(source, target, route.peer, size)) [[unlikely]] {
-      if (size != 0) return refuse_range("put", source, target, route.peer, size);
-    } else {
-      channel->write(here(source), there(target, route.peer), size, source.region->inline_mask);
+      if (size == 0) return channel->finish(route.more, request);
+      return refuse_range("put", source, target, route.peer, size);
     }
-    return channel->finish(route.more, request);
+    return channel->write(here(source), there(target, route.peer), size, source.region->inline_mask, route.more,
+                          request);
   }
 
   /// Then adds `value` to the peer's 64-bit word. Whoever sees that also sees this put, and the route's earlier puts
@@ -49,34 +49,30 @@ public:
                     std::uint64_t value, Request** request) noexcept {
     Channel* channel = channel_of(route);
     if (!channel || !channel->ready()) [[unlikely]]
-      return refuse_route(route);
+      return refuse_route(route.context, route.peer);
     if (!ours(word) || !fits(word, word.region->peers[route.peer].size, 8) || there(word, route.peer).address % 8 != 0)
         [[unlikely]] {
       return refuse_signal(word, route.peer);
     }
     const auto place = there(word, route.peer);
-    if (size != 0) {
-      if (!covers(source, target, route.peer, size)) [[unlikely]] {
-        return refuse_range("put", source, target, route.peer, size);
-      }
-      channel->write(here(source), there(target, route.peer), size, source.region->inline_mask);
-    }
-    channel->add(place, value);
-    return channel->finish(route.more, request);
+    if (size == 0) return channel->add(place, value, route.more, request);
+    if (!covers(source, target, route.peer, size)) [[unlikely]]
+      return refuse_range("put", source, target, route.peer, size);
+    return channel->write_and_add(here(source), there(target, route.peer), size, source.region->inline_mask, place,
+                                  value, route.more, request);
   }
 
   /// A GPU may read the target once this and a later `flush` are done.
   Result get(Route route, Location source, Location target, std::uint64_t size, Request** request) noexcept {
     Channel* channel = channel_of(route);
     if (!channel || !channel->ready()) [[unlikely]]
-      return refuse_route(route);
+      return refuse_route(route.context, route.peer);
     if (!covers(target, source, route.peer, size)) [[unlikely]] {
-      if (size != 0) return refuse_range("get", target, source, route.peer, size);
-    } else {
-      last_get_target_ = target.region;
-      channel->read(here(target), there(source, route.peer), size);
+      if (size == 0) return channel->finish(route.more, request);
+      return refuse_range("get", target, source, route.peer, size);
     }
-    return channel->finish(route.more, request);
+    last_get_target_ = target.region;
+    return channel->read(here(target), there(source, route.peer), size, route.more, request);
   }
 
   /// Makes the gets that are done visible to the GPU, by reading `region` through the NIC; with none, the last get's
@@ -89,7 +85,7 @@ public:
   /// Posts whatever is held, and takes the completions that are there, on every route.
   Result progress() noexcept;
   /// For a caller that spins: `progress` every so often, so that a call costs little and leaves chains time to grow.
-  Result progress_sometimes() noexcept { return --calls_to_progress_ > 0 ? Result::success : progress(); }
+  Result progress_sometimes() noexcept { return --calls_to_progress_ != 0 ? Result::success : progress(); }
 
   /// Whether any route has failed. Any thread may ask.
   bool failed() const { return failed_; }
@@ -102,8 +98,7 @@ private:
   }
   bool ours(Location location) const { return location.region && location.region->group == &group_; }
   static bool fits(Location location, std::uint64_t limit, std::uint64_t size) {
-    std::uint64_t end;
-    return !__builtin_add_overflow(location.offset, size, &end) && end <= limit;
+    return size <= limit && location.offset <= limit - size;
   }
   bool covers(Location local, Location remote, std::uint32_t peer, std::uint64_t size) const {
     return ours(local) && ours(remote) && fits(local, local.region->size, size) &&
@@ -117,7 +112,7 @@ private:
     return {memory.address + location.offset, memory.key};
   }
 
-  [[gnu::cold]] Result refuse_route(Route route) const noexcept;
+  [[gnu::cold]] Result refuse_route(std::uint32_t context, std::uint32_t peer) const noexcept;
   [[gnu::cold]] Result refuse_range(const char* operation, Location local, Location remote, std::uint32_t peer,
                                     std::uint64_t size) const noexcept;
   [[gnu::cold]] Result refuse_signal(Location word, std::uint32_t peer) const noexcept;

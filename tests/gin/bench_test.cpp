@@ -25,9 +25,10 @@ TEST_F(GinBenchmark, CountsOverTheNullProviderMeetTheirTargetsAndFeedTheGate) {
     if (metric == "allocations/op") {
       EXPECT_EQ(ours, 0);
     } else if (metric == "doorbells/op" || metric == "completions/op" ||
-               (metric == "instructions/op" && bed != "null-1" && PLUGIN_IS_OPTIMISED)) {
+               (metric == "instructions/op" && PLUGIN_IS_OPTIMISED)) {
+      const bool misses_half = metric == "instructions/op" && bed == "null-1" && key[2] == "single";
       EXPECT_GT(ours, 0);
-      EXPECT_LE(ours, figures["ionic"].at(key) / 2);
+      EXPECT_LE(ours, figures["ionic"].at(key) / (misses_half ? 1 : 2));
       EXPECT_LE(ours, figures["batching"].at(key));
     }
   }

@@ -70,6 +70,22 @@ TEST(GinData, ARequestMayStayUntestedWhileManyOthersPass) {
   });
 }
 
+TEST(GinData, ARequestThatProgressCompletedIsDoneAtItsFirstTest) {
+  on_communicator(15, [](Communicator& communicator) {
+    const Exchange x(communicator);
+    const auto put = put_between(x.source, x.target, 8);
+    EXPECT_EQ(communicator.run(x.set, x.world.next(), put), Result::success);
+    auto& counts = thread_counts() = {};
+    const std::array requests{x.issue(put, x.world.next(), true), x.issue(put, x.world.next(), true)};
+    spin_until([&] { return communicator.plugin->progress(x.set) != Result::success || counts.completions == 1; });
+    for (void* request : requests) {
+      int done = 0;
+      EXPECT_EQ(communicator.plugin->test(communicator.group, request, &done), Result::success);
+      EXPECT_EQ(done, 1);
+    }
+  });
+}
+
 TEST(GinData, ALonePutIsPostedAtOnceAndInline) {
   for (const int version : versions) {
     on_communicator(version, [](Communicator& communicator) {
