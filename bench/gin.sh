@@ -26,7 +26,7 @@ measure() {
             ;;
         soft-roce)
             # On the instruction clock a rate does not depend on what else the machine is doing.
-            in_vm instructions "\"\$@\" rates soft-roce 1 0.1
+            in_vm instructions "\"\$@\" rates soft-roce 5 0.1
                 for link in eth0 eth1; do tc qdisc add dev \$link root netem delay 1ms limit 10000; done
                 \"\$@\" delayed soft-roce+2ms 1 0.1"
             ;;

@@ -40,34 +40,44 @@ std::uint64_t& null_variable(const char* name) {
   return *static_cast<std::uint64_t*>(dlsym(provider, name));
 }
 
+/// `lag` is the passes of the host that a round trip lasts. Callgrind writes this run's costs to `dump`.
+void count(const Contender& contender, const Workload& workload, int lag, const std::string& dump) {
+  constexpr std::size_t operations = 4096;
+  auto& clock = null_variable("null_clock");
+  null_variable("null_lag") = lag;
+  Proxy proxy(contender.communicator, contender.set, workload.loop);
+  proxy.lane(0, 0, contender.operations(workload)).produced = operations;
+  thread_counts() = {};
+  CALLGRIND_ZERO_STATS;
+  while (!proxy.pass()) ++clock;
+  CALLGRIND_DUMP_STATS;
+
+  const auto costs = read_profile(dump);
+  const auto bed = fmt::format("null-{}", lag);
+  print_counts(bed, contender.subject, workload, operations);
+  print_row(bed, contender.subject, workload, costs.plugin / operations, "instructions/op");
+  print_row(bed, contender.subject, workload, (costs.plugin + costs.host) / operations, "with-host/op");
+  print_row(bed, contender.subject, workload, costs.allocations / operations, "allocations/op");
+}
+
 }  // namespace
 
 void count_instructions(const std::string& profile) {
-  constexpr std::size_t operations = 4096;
   print_header();
   const World alone;
   int dumps = 0;
+  const auto next_dump = [&] { return fmt::format("{}.{}", profile, ++dumps); };
   for (const char* subject : subjects) {
     const Contender contender(subject, alone);
-    auto& clock = null_variable("null_clock");
-    // The passes of the host that a round trip lasts. A NIC never achieves one; how many it takes depends on the host.
+    // A NIC never achieves one pass; how many it takes depends on the host.
     for (const int lag : {1, 16, 64}) {
-      null_variable("null_lag") = lag;
-      for (const auto& workload : workloads(false)) {
-        Proxy proxy(contender.communicator, contender.set, workload.loop);
-        proxy.lane(0, 0, contender.operations(workload)).produced = operations;
-        thread_counts() = {};
-        CALLGRIND_ZERO_STATS;
-        while (!proxy.pass()) ++clock;
-        CALLGRIND_DUMP_STATS;
-
-        const auto costs = read_profile(fmt::format("{}.{}", profile, ++dumps));
-        const auto bed = fmt::format("null-{}", lag);
-        print_counts(bed, subject, workload, operations);
-        print_row(bed, subject, workload, costs.plugin / operations, "instructions/op");
-        print_row(bed, subject, workload, (costs.plugin + costs.host) / operations, "with-host/op");
-        print_row(bed, subject, workload, costs.allocations / operations, "allocations/op");
-      }
+      for (const auto& workload : workloads(false)) count(contender, workload, lag, next_dump());
+    }
+  }
+  for (const char* subject : {"floor1", "floor8"}) {
+    const Contender contender(subject, alone);
+    for (const char* operation : {"put", "signal", "get"}) {
+      count(contender, {operation, small_bytes, Loop::single}, 1, next_dump());
     }
   }
 }

@@ -19,8 +19,8 @@ std::string summarise(std::string_view results) {
     figures[{words[0], words[6], words[2], words[3], words[4]}][words[1]].push_back(std::stod(words[5]));
   }
 
-  std::vector<Strings> rows{
-      {"bed", "metric", "loop", "operation", "bytes", "ainic", "ionic", "batching", "perftest", "ucx"}};
+  std::vector<Strings> rows{{"bed", "metric", "loop", "operation", "bytes", "ainic", "ionic", "batching", "perftest",
+                             "ucx", "floor1", "floor8"}};
   for (auto& [key, by_subject] : figures) {
     auto& row = rows.emplace_back(key);
     const double ours = median_of(by_subject.at("ainic"));
