@@ -89,8 +89,8 @@ std::vector<Step> parse_steps(std::string_view archive) {
     if (format != journal_format || TreePath(path).is_root()) throw Error("it is of an unknown format");
     if (is_before) steps.push_back({path});
     if (presence == "present") {
-      (is_before ? steps.back().before : steps.back().after) = {entry,
-                                                                read_all(reader.content(), archive.size(), path)};
+      State& state = is_before ? steps.back().before : steps.back().after;
+      state = State{entry, read_all(reader.content(), archive.size(), path)};
     }
   }
   return steps;
