@@ -52,6 +52,15 @@ private:
   char* buffer_ = storage_.get() + -reinterpret_cast<std::uintptr_t>(storage_.get()) % cache_line;
 };
 
+/// A rename would put a plain file in the place of a link, or of a device such as /dev/null.
+fs::path replaceable_file(fs::path path) {
+  std::error_code absent;
+  const auto status = fs::status(path, absent);
+  if (!fs::exists(status)) return path;
+  if (!fs::is_regular_file(status)) throw Error("cannot write " + path.string() + ": it is not a regular file");
+  return fs::is_symlink(path) ? fs::canonical(path) : path;
+}
+
 void remove_quietly(const fs::path& path) {
   std::error_code ignored;
   fs::remove_all(path, ignored);
@@ -102,11 +111,14 @@ fs::path temporary_sibling(const fs::path& path) {
 }
 
 AtomicFile::AtomicFile(fs::path destination, unsigned mode)
-    : destination_(std::move(destination)),
+    : destination_(replaceable_file(std::move(destination))),
       temporary_(temporary_sibling(destination_)),
       on_interrupt_([this] { remove_quietly(temporary_); }),
       fd_(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)) {
   if (!fd_) throw os_error("cannot write " + destination_.string());
+  // A file that its owner has closed to others stays closed.
+  if (struct stat old{}; ::stat(destination_.c_str(), &old) == 0 && (old.st_mode & 077) == 0)
+    ::fchmod(fd_.get(), mode & 0700);
 }
 
 AtomicFile::~AtomicFile() {

@@ -32,8 +32,16 @@ void StagedFolder::commit(const Strings& parts) const {
     const fs::path place = destination_ / part;
     if (!fs::exists(staged() / part)) continue;  // It was named twice.
     fs::create_directories(place.parent_path());
-    if (fs::is_directory(place)) fs::rename(place, temporary_sibling(staged()));
-    fs::rename(staged() / part, place);
+    // The old folder waits beside its place, not in the scratch folder, so that no failure in between removes it.
+    const fs::path old = temporary_sibling(place);
+    if (fs::is_directory(place)) fs::rename(place, old);
+    std::error_code failure, ignored;
+    fs::rename(staged() / part, place, failure);
+    if (failure) {
+      fs::rename(old, place, ignored);
+      throw Error("cannot write " + place.string() + ": " + failure.message());
+    }
+    fs::remove_all(old);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "check/image_judge.h"
 #include "check/remedy.h"
 #include "host/rules.h"
@@ -29,13 +28,6 @@ Finding quick_look(const ImageFacts& image) {
   return finding;
 }
 
-/// An index is searched for the platform, but a lone image, a squashfs or a folder is whatever it is.
-void require_usual_processor(const ImageFacts& image) {
-  if (OpenOptions().platform == "linux/" + image.architecture) return;
-  throw Error(fmt::format("{} is built for {}, not for {}", image.name, image.architecture, OpenOptions().platform))
-      .hint(fmt::format("if the host has that processor, add --platform linux/{}", image.architecture));
-}
-
 std::string host_summary(const HostFacts& host) {
   const auto devices = selected_devices(host);
   Strings parts{count_of(devices.size(), "AINIC")};
@@ -57,8 +49,6 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   Strings arguments = request.remedy_arguments;
   if (request.open.platform != OpenOptions().platform) {
     arguments.insert(arguments.end(), {"--platform", request.open.platform});
-  } else if (!is_own_system) {
-    require_usual_processor(image);
   }
   const std::string remedy = remedy_for(opened, image, host, arguments);
 

@@ -1,7 +1,10 @@
 #include "check/image_judge.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/error.h"
 #include "check/image_rules.h"
 #include "check/pair_rules.h"
 #include "rccl/lint.h"
@@ -25,6 +28,13 @@ Finding environment_unknown(const OpenedImage& image) {
           moves_libraries};
 }
 
+/// An index is searched for the platform, but a lone image, a squashfs or a folder is whatever it is.
+void require_usual_processor(const ImageFacts& image) {
+  if (OpenOptions().platform == "linux/" + image.architecture) return;
+  throw Error(fmt::format("{} is built for {}, not for {}", image.name, image.architecture, OpenOptions().platform))
+      .hint(fmt::format("if the host has that processor, add --platform linux/{}", image.architecture));
+}
+
 }  // namespace
 
 ImageFacts facts_of(const OpenedImage& image) try {
@@ -36,7 +46,9 @@ ImageFacts facts_of(const OpenedImage& image) try {
 }
 
 ImageJudge::ImageJudge(const OpenedImage& image, bool is_own_system)
-    : image_(image), facts_(facts_of(image)), rccl_(facts_, *image.tree, is_own_system) {}
+    : image_(image), facts_(facts_of(image)), rccl_(facts_, *image.tree, is_own_system) {
+  if (!is_own_system && image.platform == OpenOptions().platform) require_usual_processor(facts_);
+}
 
 Findings ImageJudge::on(const HostFacts& host, const std::string& remedy) const {
   Findings findings = judge_pair(facts_, host, catalogue_, remedy);

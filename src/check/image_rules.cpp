@@ -27,7 +27,7 @@ Finding judge_missing_provider(const ImageFacts& image, const std::string& remed
             Severity::warning,
             "it cannot be told where this libibverbs looks for providers",
             {describe_route(verbs->library)},
-            "ainic check   # inside a container of the image, on a compute node",
+            live_check,
             true};
   }
   Finding finding{"provider-missing", Severity::error, "libibverbs would find no ionic provider, and list no AINIC",
@@ -52,7 +52,7 @@ void judge_provider(const ImageFacts& image, const Provider& provider, const std
                         "the provider's ABI range cannot be read from its file",
                         {provider.path() + (provider.private_abi ? ": it has no single table of the known shape"
                                                                  : ": it does not call verbs_register_driver")},
-                        "ainic check   # inside a container of the image, on a compute node",
+                        live_check,
                         true});
   }
   if (provider.integrity == Integrity::modified) {

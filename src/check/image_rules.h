@@ -5,6 +5,9 @@
 
 namespace ainic {
 
+/// What settles a question that the files cannot.
+inline constexpr const char* live_check = "ainic check   # inside a container of the image, on a compute node";
+
 /// What is wrong with an image on any host. `remedy` is the command that installs a bundle afresh.
 Findings judge_image(const ImageFacts& image, const std::string& remedy);
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "check/host_bundle.h"
+#include "check/image_rules.h"
 
 namespace ainic {
 namespace {
@@ -55,7 +56,6 @@ Finding describe_fit(Fit fit, const Provider& provider, const ProviderOps& ops,
   Strings evidence{fmt::format("{} accepts ABI {}", provider.path(), ops.abi.str())};
   for (const auto& [fact, names] : by_fact) evidence.push_back(fmt::format("{}: {}", join(names, ", "), fact));
   const auto nics = count_of(devices.size(), "NIC");
-  const char* live_check = "ainic check   # inside a container of the image, on a compute node";
   switch (fit) {
     case Fit::abi_mismatch:
       return {"abi-mismatch", Severity::error,

@@ -103,17 +103,27 @@ void Command::produces(std::function<Report()> action) {
   });
 }
 
-void Command::judges(std::function<Report()> action) {
+std::function<Report()> Command::judging(std::function<Report()> action) {
   flag("--strict", strict_, "Fail on warnings too");
   auto& junit = values<std::string>();
   option("--junit", junit, "Also write the findings as JUnit XML, for a CI system").value_name("FILE");
-  reports([this, &junit, action = std::move(action)] {
-    Report report = action();
+  return [this, &junit, action = std::move(action)] {
+    // Written first, so that an error or a kill cannot leave an earlier run's pass for the CI system to show.
+    const Report unfinished{.headline = "ainic did not come to a verdict",
+                            .findings = {{"unfinished", Severity::warning, "see its output", {}, {}, true}}};
+    if (!junit.empty()) write_file(junit, render_junit(unfinished, app_->get_name()));
+    Report report = report_or_refusal(action);
+    if (strict_ && !report.strict && report.verdict() != Verdict::fail &&
+        verdict_of(report.findings, true) == Verdict::fail) {
+      report.headline = "--strict fails on the warnings; otherwise, " + report.headline;
+    }
     report.strict = strict_;
     if (!junit.empty()) write_file(junit, render_junit(report, app_->get_name()));
     return report;
-  });
+  };
 }
+
+void Command::judges(std::function<Report()> action) { reports(judging(std::move(action))); }
 
 CommandLine::CommandLine()
     : app_(

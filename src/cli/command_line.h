@@ -66,6 +66,8 @@ public:
   void reports(std::function<Report()> action);
   /// The same, for one that judges. Adds --strict and --junit.
   void judges(std::function<Report()> action);
+  /// For one that judges but prints by itself: adds those two options, and returns the action with them applied.
+  std::function<Report()> judging(std::function<Report()> action);
   /// Only once the command runs.
   bool strict() const { return strict_; }
   /// For one that makes text for another program. The report's key "output" is printed, and the rest goes to standard

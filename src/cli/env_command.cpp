@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/progress.h"
 #include "check/image_judge.h"
 #include "check/remedy.h"
@@ -9,7 +8,6 @@
 #include "cli/image_options.h"
 #include "rccl/env_report.h"
 #include "report/aside.h"
-#include "report/junit.h"
 
 namespace ainic {
 
@@ -20,10 +18,10 @@ void add_env_command(CommandLine& command_line) {
                         "ainic env IMAGE --host host.json --format kubernetes", "ainic env --for mori",
                         "ainic env IMAGE --check job.sh"});
   struct Values {
-    std::string image, format = "shell", file, junit;
+    std::string image, format = "shell", file;
     OpenOptions open;
     HostOptions host;
-    bool json = false, strict = false;
+    bool json = false;
   };
   auto& values = command.values<Values>();
   add_image_argument(command, values.image, values.open);
@@ -35,21 +33,18 @@ void add_env_command(CommandLine& command_line) {
                            .value_name("[FILE]")
                            .value_optional()
                            .excludes(format);
-  command.flag("--strict", values.strict, "Fail on warnings too");
-  command.option("--junit", values.junit, "Also write the findings as JUnit XML, for a CI system").value_name("FILE");
   command.flag("--json", values.json, "Print one JSON object");
-  command.runs([&values, advice, check] {
+  const auto judge = command.judging([&values, advice, check] {
     const HostFacts host = values.host.load();
     const OpenedImage opened = open_image(values.image.empty() ? "/" : values.image, values.open);
     const ImageFacts image = facts_of(opened);
     const RcclInstallation rccl(image, *opened.tree, values.image.empty());
     const std::string remedy = remedy_for(opened, values.host.arguments());
-    Report report = report_or_refusal([&] {
-      return check.given() ? environment_check(values.file, rccl, host, remedy)
-                           : environment_report(advice.request(), values.format, rccl, host, remedy);
-    });
-    report.strict = values.strict;
-    if (!values.junit.empty()) write_file(values.junit, render_junit(report, "env"));
+    return check.given() ? environment_check(values.file, rccl, host, remedy)
+                         : environment_report(advice.request(), values.format, rccl, host, remedy);
+  });
+  command.runs([&values, judge, check] {
+    const Report report = judge();
     if (values.json || check.given()) return print_report(report, values.json);
     // Standard output is for eval, so findings go aside.
     print(report.body);

@@ -152,6 +152,7 @@ std::optional<std::string> launcher_of_sealed_image(const std::string& name) {
 }
 
 void read_files(OpenedImage& opened, const OpenOptions& options) try {
+  opened.platform = options.platform;
   if (!opened.image) return;
   const auto tree = std::make_shared<ImageTree>();
   if (options.quick) {

@@ -36,11 +36,9 @@ std::string render_finding(const Finding& finding, bool colour) {
 }  // namespace
 
 void to_json(Json& json, const Finding& finding) {
-  json = {{"id", finding.id},
-          {"severity", name_of(finding.severity)},
-          {"message", finding.message},
-          {"evidence", finding.evidence},
-          {"fix", finding.fix}};
+  json = {{"id", finding.id},           {"severity", name_of(finding.severity)},
+          {"message", finding.message}, {"evidence", finding.evidence},
+          {"fix", finding.fix},         {"undecided", finding.undecided}};
 }
 
 std::string render_json(const Report& report) {

@@ -93,6 +93,13 @@ TEST_F(Archives, TarReadsLongAndForeignNamesThatWeWrote) {
   EXPECT_EQ(execute({"tar", "-xO", name}, archive).out, "content");
 }
 
+TEST_F(Archives, AFileIsReplacedThroughItsLinkAndStaysPrivateAndAPipeIsLeftAlone) {
+  sh("echo old >real; chmod 600 real; ln -s real link; mkfifo pipe");
+  write_file(path("link"), "new");
+  EXPECT_THROW(write_file(path("pipe"), "new"), Error);
+  EXPECT_EQ(sh("test -p pipe -a -L link; stat -c %a real; cat real"), "600\nnew");
+}
+
 TEST_F(Archives, AFileThatIsNotCommittedLeavesNothing) {
   write("out/kept", "old");
   AtomicFile(path("out/kept")).write("new");

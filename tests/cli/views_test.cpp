@@ -61,6 +61,8 @@ TEST_F(Cli, JUnitHasAFailureForAFailureAndAnErrorForWhatIsUnknown) {
   write("quiet.log", "step 1\n");
   EXPECT_EQ(ainic({"log", "quiet.log", "--junit", "log.xml"}).status, 3);
   EXPECT_THAT(junit_cases("log.xml"), testing::StartsWith("0 2 verdict:error"));
+  EXPECT_EQ(ainic({"host", "--root", "absent", "--junit", "host.xml"}).status, 2);
+  EXPECT_EQ(junit_cases("host.xml"), "0 2 verdict:error unfinished:error\n");
 }
 
 TEST_F(Cli, ColourIsOnlyForATerminalAndYieldsToNoColor) {
