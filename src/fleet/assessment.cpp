@@ -1,10 +1,9 @@
 #include "fleet/assessment.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "fleet/host_list.h"
+#include "report/evidence.h"
 
 namespace ainic {
 namespace {
@@ -33,12 +32,9 @@ struct SharedFinding {
     whole.message = count_of(node_count, "node") + ": " + finding.message;
     whole.evidence.clear();
     for (const auto& [line, nodes] : nodes_by_evidence) {
-      if (whole.evidence.size() == most_evidence) {
-        whole.evidence.push_back(fmt::format("and {} more", nodes_by_evidence.size() - most_evidence));
-        break;
-      }
       whole.evidence.push_back(brief_host_list(nodes) + (line.empty() ? "" : ": " + line));
     }
+    whole.evidence = first_lines(std::move(whole.evidence), most_evidence);
     return whole;
   }
 };
