@@ -24,12 +24,15 @@ struct FleetOptions {
   bool labels = false;
 };
 
-void judge_image_option(const FleetOptions& options, const OpenedImage& image, Assessment& assessment) {
+void judge_image_option(const FleetOptions& options, const OpenedImage& image, const ImageJudge& judge,
+                        Assessment& assessment) {
   const auto swap_command = [&](Strings choice) {
     choice.insert(choice.end(), options.swap_options.begin(), options.swap_options.end());
+    if (options.open.platform != OpenOptions().platform)
+      choice.insert(choice.end(), {"--platform", options.open.platform});
     return remedy_for(image, choice);
   };
-  judge_image_on_fleet(ImageJudge(image), swap_command, assessment);
+  judge_image_on_fleet(judge, swap_command, assessment);
 }
 
 Report run_fleet(const FleetOptions& options, bool strict) {
@@ -43,11 +46,13 @@ Report run_fleet(const FleetOptions& options, bool strict) {
   if (!options.prometheus.empty()) metrics.emplace(options.prometheus);
   const Fleet earlier = options.since.empty() ? Fleet() : survey_snapshots({options.since});
   const OpenedImage image = options.image.empty() ? OpenedImage() : open_image(options.image, options.open);
+  std::optional<ImageJudge> judge;
+  const NodeRules rules = options.image.empty() ? NodeRules() : image_rules(judge.emplace(image));
 
-  Assessment assessment{.fleet = cluster ? survey_cluster(*make_launcher(*cluster), options.save)
-                                         : survey_snapshots(options.snapshots, options.save),
+  Assessment assessment{.fleet = cluster ? survey_cluster(*make_launcher(*cluster), options.save, rules)
+                                         : survey_snapshots(options.snapshots, options.save, rules),
                         .strict = strict};
-  if (!options.image.empty()) judge_image_option(options, image, assessment);
+  if (judge) judge_image_option(options, image, *judge, assessment);
   if (!options.since.empty()) compare_with(earlier, assessment);
 
   const bool via_slurm = cluster && cluster->via == Cluster::Via::slurm;

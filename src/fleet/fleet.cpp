@@ -27,6 +27,16 @@ std::string group_key(const HostFacts& host, const Traits& traits, const Finding
   return key;
 }
 
+/// All but the fixes, which may name the node.
+std::string key_of(const Findings& findings) {
+  std::string key;
+  for (const auto& finding : findings) {
+    key += fmt::format("\n{} {} {}\n{}", finding.id, name_of(finding.severity), finding.message,
+                       join(finding.evidence, "\n"));
+  }
+  return key;
+}
+
 Findings judge_node(const HostFacts& host) {
   Findings findings = judge_host(host);
   for (auto& finding : findings) {
@@ -100,6 +110,7 @@ void FleetBuilder::add(HostFacts host, std::string source) {
   std::ranges::transform(host.devices, node.nics.begin(), &HostDevice::name);
 
   const std::lock_guard lock(mutex_);
+  if (rules_) key += key_of(rules_(host));
   const auto [entry, is_new] = group_by_key_.try_emplace(std::move(key), fleet_.groups.size());
   if (is_new) {
     fleet_.groups.push_back({.sample = std::move(host), .traits = std::move(traits), .findings = std::move(findings)});

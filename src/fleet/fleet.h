@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <unordered_map>
 
@@ -39,9 +40,15 @@ struct Fleet {
   Strings unknown_names() const;
 };
 
+/// Rules beyond the host's own. Nodes of which they say different things do not share a group.
+using NodeRules = std::function<Findings(const HostFacts&)>;
+
 /// Sorts nodes into groups as they come, from any thread, and keeps the whole facts of only one in each.
 class FleetBuilder {
 public:
+  /// The rules are called for one node at a time.
+  explicit FleetBuilder(NodeRules rules = {}) : rules_(std::move(rules)) {}
+
   /// `source` is the node's snapshot file, if it has one, which tells apart nodes that give the same name.
   void add(HostFacts host, std::string source = {});
   void add_unknown(std::string name, std::string problem);
@@ -57,6 +64,7 @@ private:
 
   void settle_repeated_names();
 
+  NodeRules rules_;
   std::mutex mutex_;
   Fleet fleet_;
   std::unordered_map<std::string, std::size_t> group_by_key_;

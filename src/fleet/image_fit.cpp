@@ -45,6 +45,10 @@ bool has_finding(const Fleet& fleet, std::string_view id) {
 
 }  // namespace
 
+NodeRules image_rules(const ImageJudge& judge) {
+  return [&judge](const HostFacts& host) { return selected_devices(host).empty() ? Findings() : judge.on(host, ""); };
+}
+
 void judge_image_on_fleet(const ImageJudge& judge, const SwapCommand& swap_command, Assessment& assessment) {
   const ImageFacts& image = judge.facts();
   const Catalogue& catalogue = judge.catalogue();

@@ -68,10 +68,10 @@ HostFacts host_from(const NodeOutcome& outcome) {
 
 }  // namespace
 
-Fleet survey_snapshots(const Strings& paths, const fs::path& save_in) {
+Fleet survey_snapshots(const Strings& paths, const fs::path& save_in, const NodeRules& rules) {
   const Strings files = snapshot_files(paths);
   make_save_folder(save_in);
-  FleetBuilder builder;
+  FleetBuilder builder(rules);
   parallel_for(files.size(), processor_count(), [&](std::size_t i) {
     HostFacts host;
     try {
@@ -87,9 +87,9 @@ Fleet survey_snapshots(const Strings& paths, const fs::path& save_in) {
   return std::move(builder).finish();
 }
 
-Fleet survey_cluster(Launcher& launcher, const fs::path& save_in) {
+Fleet survey_cluster(Launcher& launcher, const fs::path& save_in, const NodeRules& rules) {
   make_save_folder(save_in);
-  FleetBuilder builder;
+  FleetBuilder builder(rules);
   launcher.run(take_snapshot, [&](const NodeOutcome& outcome) {
     HostFacts host;
     try {

@@ -11,9 +11,9 @@
 namespace ainic {
 
 /// Files, and folders of *.json files. One that is no snapshot becomes an unknown node.
-Fleet survey_snapshots(const Strings& paths, const std::filesystem::path& save_in = {});
+Fleet survey_snapshots(const Strings& paths, const std::filesystem::path& save_in = {}, const NodeRules& rules = {});
 
-Fleet survey_cluster(Launcher& launcher, const std::filesystem::path& save_in = {});
+Fleet survey_cluster(Launcher& launcher, const std::filesystem::path& save_in = {}, const NodeRules& rules = {});
 
 /// The facts of a launcher's only node. Throws when they cannot be had.
 HostFacts fetch_host(Launcher& launcher);

@@ -74,5 +74,27 @@ TEST_F(ImageOnFleet, CheckAndSwapWorkFromALoginNode) {
                              HasSubstr("PASS: oci:swapped:latest fits n1")));
 }
 
+TEST_F(ImageOnFleet, NodesThatDifferOnlyInNamesAreEachJudged) {
+  const std::string image = make_small_image("image", a77);
+  sh("umoci config --image image:latest --config.env NCCL_IB_HCA=ionic --config.env NCCL_SOCKET_IFNAME=eno");
+  for (const std::string node :
+       {"n1 --front-end eno1", "n2 --front-end eno2", "n3 --front-end eno1 --names rdma%d", "n4 --front-end bond0"}) {
+    make_host("host", "--fw-ver " + a77.name + " --abi-version 1 --hostname " + node);
+    write("now/" + node.substr(0, 2) + ".json", ainic({"host", "--root", "host", "--json"}).out);
+  }
+
+  const auto outcome = ainic({"fleet", "now", "--image", image, "--json"});
+
+  EXPECT_EQ(outcome.json()["exclude"], "n3") << outcome;
+  EXPECT_EQ(outcome.json()["groups"][0]["host_list"], "n[1-2]");
+  EXPECT_THAT(outcome.finding_ids(), testing::IsSupersetOf({"hca-filter", "socket-interface"}));
+}
+
+TEST_F(ImageOnFleet, AFixRepeatsThePlatform) {
+  save({"n1"}, a63);
+  const auto outcome = ainic({"fleet", "now", "--image", shared_root(a77), "--platform", "linux/arm64"});
+  EXPECT_THAT(outcome.out, HasSubstr("--bundle " + a63.name + " --platform linux/arm64")) << outcome;
+}
+
 }  // namespace
 }  // namespace ainic::test
