@@ -164,8 +164,9 @@ std::optional<Ending> guard(const GuardRequest& request, const HostFacts& host, 
 }  // namespace
 
 HostDepth host_depth_for(const GuardRequest& request) {
-  const bool is_known = request.no_environment || request.advice.traffic_class || environment_variable("NCCL_IB_TC");
-  return !is_known && find_program("nicctl") ? HostDepth::full : HostDepth::quick;
+  if (request.no_environment) return HostDepth::quick;
+  const bool is_known = request.advice.traffic_class || environment_variable("NCCL_IB_TC");
+  return !is_known && find_program("nicctl") ? HostDepth::full : HostDepth::gpu_direct;
 }
 
 int run_guarded(const GuardRequest& request, const HostFacts& host) {

@@ -93,7 +93,17 @@ void read_gpu_direct(const DirectoryTree& tree, HostDepth depth, HostFacts& host
 
 bool is_container(const DirectoryTree& tree) {
   const SysFolder root(tree, "/");
-  return root.has(".dockerenv") || root.has("run/.containerenv") || root.has(".singularity.d");
+  // Of Docker, Podman, Apptainer and Enroot.
+  for (const char* mark : {".dockerenv", "run/.containerenv", ".singularity.d", ".lock"}) {
+    if (root.has(mark)) return true;
+  }
+  // Kubernetes leaves no file, but mounts this one. Its variables would also reach a chroot into the node's own root.
+  const std::string mounts = text_if_readable(tree, "/proc/self/mountinfo").value_or("");
+  return std::ranges::any_of(lines(mounts), [](std::string_view mount) {
+    constexpr std::size_t mount_point = 4;
+    const auto fields = split(mount);
+    return fields.size() > mount_point && fields[mount_point] == "/etc/hosts";
+  });
 }
 
 /// The provider that the host's own programs get, whatever our environment would have libibverbs load.

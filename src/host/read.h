@@ -7,7 +7,8 @@
 namespace ainic {
 
 enum class HostDepth {
-  quick,  ///< Leaves out what can take more than milliseconds: nicctl, libionic, the kernel's symbols and options.
+  quick,       ///< Leaves out what can take more than milliseconds: nicctl, libionic, the kernel's symbols and options.
+  gpu_direct,  ///< Adds the symbols and options, where sysfs shows GPUs and no peer memory client.
   full,
 };
 

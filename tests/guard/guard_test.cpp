@@ -83,5 +83,16 @@ TEST_F(Guard, KeptLogsAreForAinicLog) {
   EXPECT_EQ(ainic({"log", "--json", "kept"}).json()["transport"], "rdma");
 }
 
+TEST_F(Guard, AsksForDmaBufWhereTheKernelHasNoPeerMemory) {
+  const auto setting = [&](const std::string& offer) {
+    return sh("fake-host host --nics 1 --gid-table 8 --gpus 1 --gpu-direct " + offer + R"( -- sh -ec '
+                 mount --bind host/proc/kallsyms /proc/kallsyms
+                 [ ! -d /boot ] || mount --bind host/boot /boot
+                 ainic run --no-check -- sh -c "echo \$NCCL_DMABUF_ENABLE"')");
+  };
+  EXPECT_EQ(setting("dmabuf"), "1\n");
+  EXPECT_EQ(setting("peer-memory"), "\n");
+}
+
 }  // namespace
 }  // namespace ainic::test

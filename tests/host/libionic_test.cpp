@@ -27,5 +27,20 @@ TEST_F(HostsLibionic, HasItsVersionFromDpkgOrElseFromItsName) {
   EXPECT_TRUE(libionic().is_null());
 }
 
+TEST_F(HostsLibionic, IsNotTakenFromAContainersImage) {
+  sh(R"sh(cp "$(command -v ainic)" host/ainic; touch host/etc/hosts
+          for library in $(ldd host/ainic | grep -o '/[^ ]*'); do
+            [[ -e host$library ]] || install -D "$library" "host$library"
+          done)sh");
+  const auto live_after = [&](const std::string& step) {
+    return execute({"unshare", "--mount", "sh", "-ec",
+                    "mount --rbind /proc host/proc; " + step + "; chroot host /ainic host --json"})
+        .json()["libionic"];
+  };
+  EXPECT_EQ(live_after("true")["version"], a77.libionic);
+  EXPECT_TRUE(live_after("mount --bind host/etc/hosts host/etc/hosts").is_null()) << "as in a pod";
+  EXPECT_TRUE(live_after("touch host/.lock").is_null()) << "as under Enroot";
+}
+
 }  // namespace
 }  // namespace ainic::test
