@@ -6,6 +6,7 @@
 #include <set>
 
 #include "fleet/host_list.h"
+#include "report/evidence.h"
 
 namespace ainic::fabric {
 namespace {
@@ -25,13 +26,10 @@ constexpr FaultKind fault_kinds[] = {
     {&Inference::reach, Severity::error, "nic-failed", "rail-failed", "pair-failed", "path-failed", "fails", "fail"},
     {&Inference::speed, Severity::warning, "nic-slow", "rail-slow", "pair-slow", "path-slow", "is slow", "are slow"}};
 
-Strings shortened(Strings evidence) {
-  if (evidence.size() <= most_evidence) return evidence;
-  const std::size_t more = evidence.size() - most_evidence;
-  evidence.resize(most_evidence);
-  evidence.push_back(fmt::format("and {} more", more));
-  return evidence;
-}
+Strings shortened(Strings evidence) { return first_lines(std::move(evidence), most_evidence); }
+
+/// Only writes that were all acknowledged have a bandwidth. They found a route, whatever became of their data.
+bool has_route(const Path& path) { return !path.failed() || path.telling->gbps > 0; }
 
 std::vector<std::vector<std::size_t>> rails_missing_from(const Facts& facts) {
   std::vector<std::set<std::size_t>> present(facts.nodes.size());
@@ -58,6 +56,7 @@ public:
       name_the_guilty(kind);
       name_the_rest(kind);
     }
+    judge_data_across_rails();
     judge_link_rate();
     describe_routes();
     return std::move(findings_);
@@ -201,6 +200,21 @@ private:
              "path");
   }
 
+  /// Blame passes over these, as a failure across rails is mostly for want of a route.
+  void judge_data_across_rails() {
+    Strings damaged;
+    for (const auto& [trial, path] : judged_.paths) {
+      if (!facts_.crosses_rails(trial) || !path.failed() || !has_route(path)) continue;
+      if (judged_.reach.is_guilty(trial.from) || judged_.reach.is_guilty(trial.to)) continue;
+      damaged.push_back(fmt::format("rail {} to {}: {}", facts_.nics[trial.from].rail, facts_.nics[trial.to].rail,
+                                    trial_text(trial)));
+    }
+    add_list({"cross-rail-damage", Severity::error,
+              "data arrives wrong on {} across rails; look at the switches that join them", damaged,
+              "export NCCL_CROSS_NIC=0   # until that is mended"},
+             "path");
+  }
+
   void judge_link_rate() {
     std::vector<double> rates;
     for (const auto& nic : facts_.nics) rates.push_back(nic.rate_gbps);
@@ -273,7 +287,7 @@ Judgement::Judgement(const Facts& found, double slow_below)
   for (const auto& [trial, path] : paths) {
     if (!facts.crosses_rails(trial) || !reach.is_cleared(trial.from, sending)) continue;
     if (reach.is_cleared(trial.to, receiving)) {
-      routes[{facts.nics[trial.from].rail, facts.nics[trial.to].rail}] |= !path.failed();
+      routes[{facts.nics[trial.from].rail, facts.nics[trial.to].rail}] |= has_route(path);
     }
   }
 }

@@ -56,6 +56,28 @@ KeyComparison compare_key(const MeasurementKey& key, const Samples& reference, c
   return {key, before, after, slowdown(before, after), threshold.value, outcome};
 }
 
+/// A run that stops early leaves some keys with fewer repeats than others of its benchmark. That is by design only
+/// where the reference has fewer of them too.
+std::vector<MeasurementKey> keys_cut_short(const std::vector<KeyComparison>& keys, const Measurements& reference,
+                                           const Measurements& candidate) {
+  // By benchmark and by the reference's repeats, the candidate's most.
+  std::map<std::string, std::map<std::size_t, std::size_t>> most_repeats;
+  for (const auto& compared : keys) {
+    const Samples &before = reference.keys.at(compared.key), &after = candidate.keys.at(compared.key);
+    std::size_t& most = most_repeats[after.benchmark][before.values.size()];
+    most = std::max(most, after.values.size());
+  }
+  std::vector<MeasurementKey> cut_short;
+  for (const auto& compared : keys) {
+    const Samples &before = reference.keys.at(compared.key), &after = candidate.keys.at(compared.key);
+    const auto has_more = [&](const auto& others) {
+      return others.first <= before.values.size() && others.second > after.values.size();
+    };
+    if (std::ranges::any_of(most_repeats[after.benchmark], has_more)) cut_short.push_back(compared.key);
+  }
+  return cut_short;
+}
+
 }  // namespace
 
 SizeTier tier_of(std::uint64_t bytes) {
@@ -90,6 +112,7 @@ RunComparison compare_runs(const Measurements& reference, const Measurements& ca
   for (const auto& [key, samples] : candidate.keys) {
     if (!reference.keys.contains(key)) comparison.added.push_back(key);
   }
+  comparison.cut_short = keys_cut_short(comparison.keys, reference, candidate);
   return comparison;
 }
 

@@ -42,6 +42,7 @@ struct RunComparison {
   std::map<std::pair<std::string, SizeTier>, TierThreshold> thresholds;  ///< By metric and tier.
   std::vector<KeyComparison> keys;
   std::vector<MeasurementKey> missing, added;  ///< In the candidate.
+  std::vector<MeasurementKey> cut_short;       ///< Those that some of the candidate's runs did not get to.
 };
 
 /// Thresholds come from the scatter of the reference's and the calibration's repeats. The candidate's has no say, so

@@ -85,7 +85,8 @@ private:
     add({fmt::format("{} {} {} {}", words[0], words[2], words[3], words[6]), *bytes},
         {.metric = fmt::format("{} {}", words[0], words[6]),
          .higher_is_better = words[6].ends_with("/s"),
-         .exact = words[0].starts_with("null")},
+         .exact = words[0].starts_with("null"),
+         .benchmark = "gin"},
         *value);
   }
 
@@ -105,7 +106,8 @@ private:
       const auto time = parse_amount(words[i]);
       if (!(time > 0)) return into_.damaged_rows.push_back(place());
       const auto ranks = ranks_ == 0 ? "" : ", " + count_of(ranks_, "rank");
-      add({fmt::format("{} {}{}", group, placements_[placement++], ranks), *bytes}, {.metric = column}, *time);
+      add({fmt::format("{} {}{}", group, placements_[placement++], ranks), *bytes},
+          {.metric = column, .benchmark = collective_ + ranks}, *time);
     }
   }
 

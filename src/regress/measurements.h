@@ -24,7 +24,8 @@ struct MeasurementKey {
 struct Samples {
   std::string metric;  ///< Keys of one metric and size tier share a threshold.
   bool higher_is_better = false;
-  bool exact = false;  ///< A count that is the same in every run, and so needs no calibration.
+  bool exact = false;     ///< A count that is the same in every run, and so needs no calibration.
+  std::string benchmark;  ///< Keys of one benchmark are measured by the same runs.
   std::vector<double> values;
 };
 

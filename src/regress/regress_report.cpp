@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "report/evidence.h"
 
 namespace ainic {
 namespace {
@@ -42,16 +43,12 @@ Findings regress_findings(const RunComparison& comparison, const Measurements& r
     constexpr std::size_t most_shown = 12;
     const auto count = evidence.size();
     if (count == 0) return;
-    if (count > most_shown) {
-      evidence.resize(most_shown);
-      evidence.push_back(fmt::format("and {} more", count - most_shown));
-    }
     findings.push_back({.id = id,
                         .severity = weight == fails   ? Severity::error
                                     : weight == tells ? Severity::note
                                                       : Severity::warning,
                         .message = fmt::format("{}: {}", count_of(count, noun), message),
-                        .evidence = std::move(evidence),
+                        .evidence = first_lines(std::move(evidence), most_shown),
                         .undecided = weight == undecided});
   };
 
@@ -75,6 +72,8 @@ Findings regress_findings(const RunComparison& comparison, const Measurements& r
       "the reference scatters by more than --max-threshold, which could hide a regression",
       keys_with(comparison, KeyOutcome::too_noisy));
   add("keys-missing", undecided, "key", "in the reference but not in the candidate", describe_keys(comparison.missing));
+  add("repeats-missing", undecided, "key", "in only some of the candidate's runs, as if one had stopped early",
+      describe_keys(comparison.cut_short));
   add("keys-added", tells, "key", "only in the candidate", describe_keys(comparison.added));
   for (const auto* side : {&reference, &candidate}) {
     // In the candidate either may be a run that crashed, which the other runs would cover up.

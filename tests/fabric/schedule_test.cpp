@@ -37,6 +37,7 @@ struct Simulation {
         (rail_only && facts.crosses_rails(trial))) {
       return {trial, "transport retry counter exceeded (vendor code 0)"};
     }
+    if (damages(trial)) return {trial, "the writes completed, but 3 of 1024 words arrived wrong", 380, 9.5};
     const double share = slow.contains(trial.from) || slow.contains(trial.to) || dips(trial) ? 0.4 : 1;
     return {trial, "", share * std::uniform_real_distribution(365.0, 391.0)(random), 9.5};
   }
@@ -64,7 +65,7 @@ struct Simulation {
   std::mt19937 random;
   NicSet cannot_send, cannot_receive, slow;
   bool rail_only = true;
-  std::function<bool(Trial)> is_cut = [](Trial) { return false; }, dips = is_cut;
+  std::function<bool(Trial)> is_cut = [](Trial) { return false; }, dips = is_cut, damages = is_cut;
 };
 
 NicSet standing_as(const Judgement& judgement, Standing standing) {
@@ -251,6 +252,15 @@ TEST(FabricPage, AThousandNodesTakeNoMoreRoundsAndMakeOneSmallPage) {
   EXPECT_THAT(page, AllOf(HasSubstr("gpu0412:ionic_5 (rail 5) fails"), testing::Not(HasSubstr("<script"))));
   EXPECT_LT(page.size(), 1'000'000U);
   write_file(test::build_path("fabric-1000-nodes.html"), page);
+}
+
+TEST(FabricBlame, WrongDataAcrossRailsIsNotAMissingRoute) {
+  Simulation simulation(4, 2);
+  simulation.rail_only = false;
+  simulation.damages = [&](Trial trial) { return simulation.facts.crosses_rails(trial); };
+  const Judgement judgement = simulation.run();
+  EXPECT_THAT(ids_of(judgement), ElementsAre("cross-rail-damage"));
+  EXPECT_EQ(report_of(judgement).verdict(), Verdict::fail);
 }
 
 }  // namespace

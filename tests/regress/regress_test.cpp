@@ -196,5 +196,19 @@ TEST(Calibration, PassesNoiseAndCatchesASlowdownOfSixDeviations) {
   EXPECT_GE(caught, 800);
 }
 
+TEST_F(Regress, WholeRunsDoNotCoverUpOneThatStoppedBetweenRows) {
+  const auto run = steady_run(), stopped = run.substr(0, run.find("  1073741824  "));
+  write("after/1.log", run);
+  write("after/2.log", stopped);
+  for (const auto& outcome : {ainic({"regress", "before", "after", "--json"}), against(run + stopped + run)}) {
+    EXPECT_THAT(outcome.finding_ids(), ElementsAre("repeats-missing"));
+    EXPECT_EQ(outcome.status, 3);
+  }
+
+  write("before/3.log", stopped);
+  EXPECT_EQ(ainic({"regress", "before", "after"}).status, 0) << "both sides repeat the small sizes more often";
+  EXPECT_EQ(against(run + run).status, 0);
+}
+
 }  // namespace
 }  // namespace ainic
