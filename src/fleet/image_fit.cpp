@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/json.h"
 #include "check/host_bundle.h"
 #include "fleet/host_list.h"
+#include "host/snapshot.h"
 
 namespace ainic {
 namespace {
@@ -43,10 +45,29 @@ bool has_finding(const Fleet& fleet, std::string_view id) {
                              [&](auto& group) { return std::ranges::count(group.findings, id, &Finding::id) > 0; });
 }
 
+/// All of a host but its name and the digits of its addresses, so that a thousand twins are judged once.
+std::string anonymous_facts(HostFacts host) {
+  host.name.clear();
+  std::string layouts;
+  for (auto* devices : {&host.devices, &host.other_devices}) {
+    for (auto& device : *devices) {
+      if (!device.gids) continue;
+      layouts += gid_layout(*device.gids);
+      for (auto& gid : *device.gids) gid.address.clear();
+    }
+  }
+  return layouts + dump_json(snapshot_json(host));
+}
+
 }  // namespace
 
 NodeRules image_rules(const ImageJudge& judge) {
-  return [&judge](const HostFacts& host) { return selected_devices(host).empty() ? Findings() : judge.on(host, ""); };
+  return [&judge, judged = std::map<std::string, Findings>()](const HostFacts& host) mutable {
+    if (selected_devices(host).empty()) return Findings();
+    const auto [entry, is_new] = judged.try_emplace(anonymous_facts(host));
+    if (is_new) entry->second = judge.on(host, "");
+    return entry->second;
+  };
 }
 
 void judge_image_on_fleet(const ImageJudge& judge, const SwapCommand& swap_command, Assessment& assessment) {
