@@ -10,7 +10,8 @@ class Docs : public Sandbox {
 protected:
   /// Each match of an extended regular expression in the files, as "FILE:MATCH".
   Strings matches(const std::string& pattern, const std::string& files) const {
-    const auto found = sh("cd " + shell_quote(source_path("").string()) + "; grep -rHoE " + shell_quote(pattern) + " " + files + " | sort -u");
+    const auto found = sh("cd " + shell_quote(source_path("").string()) + "; grep -rHoE " + shell_quote(pattern) + " " +
+                          files + " | sort -u");
     const auto each = lines(found);
     return {each.begin(), each.end()};
   }
@@ -18,7 +19,8 @@ protected:
 
 TEST_F(Docs, EveryCommandThatTheyShowExistsWithItsOptions) {
   std::map<std::string, std::string> helps;
-  const auto shown = matches("(^ {4}|`|(srun|RUN|exec) (-[^ ]+ )*|[|&] )ainic [a-z]+ [^|#`;&>]*", "README.md docs/*.md examples/{ci,slurm}");
+  const auto shown = matches("(^ {4}|`|(srun|RUN|exec) (-[^ ]+ )*|[|&] )ainic [a-z]+ [^|#`;&>]*",
+                             "README.md docs/*.md examples/{ci,slurm}");
   ASSERT_GT(shown.size(), 50U);
   for (const auto& line : shown) {
     const auto words = split(cut(cut(line, "ainic ").second, " -- ").first, " []");
@@ -45,7 +47,8 @@ TEST_F(Docs, ExplainKnowsEachFindingOnce) {
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), ids.size());
   // The two usual ways to write a finding; those in tables are met through Outcome::finding_ids.
   write("sources", sh("cat " + shell_quote(source_path("src").string()) + "/*/*.cpp | tr -s ' \\n' ' '"));
-  const auto in_source = sh(R"sh(grep -oE '\.id = "[a-z0-9-]+"|\{ ?"[a-z0-9-]+", Severity::' sources | cut -d'"' -f2 | sort -u)sh");
+  const auto in_source =
+      sh(R"sh(grep -oE '\.id = "[a-z0-9-]+"|\{ ?"[a-z0-9-]+", Severity::' sources | cut -d'"' -f2 | sort -u)sh");
   ASSERT_GT(lines(in_source).size(), 50U);
   for (const auto id : lines(in_source)) EXPECT_THAT(ids, testing::Contains(id));
 

@@ -15,7 +15,8 @@ Strings Outcome::finding_ids(const std::string& severity) const {
   static const std::string table = read_file(source_path("docs/findings.md"));
   Strings ids;
   for (const auto& finding : report.at("findings")) {
-    EXPECT_TRUE(contains(table, "### `" + text_member(finding, "id") + "`")) << "docs/findings.md lacks " << finding.at("id");
+    EXPECT_TRUE(contains(table, "### `" + text_member(finding, "id") + "`"))
+        << "docs/findings.md lacks " << finding.at("id");
     if (severity.empty() || finding.at("severity") == severity) ids.push_back(finding.at("id"));
   }
   return ids;
