@@ -2,6 +2,8 @@
 target_sources(ainic PRIVATE packaging/openssl_start.cpp)
 target_link_options(ainic PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--gc-sections,--as-needed,-z,relro,-z,now,-Map=${PROJECT_BINARY_DIR}/ainic.map)
+# curl's pkg-config file names the compiler's own shared libraries.
+set_target_properties(PkgConfig::curl PROPERTIES INTERFACE_LINK_LIBRARIES ${pkgcfg_lib_curl_curl})
 # The toolchain stamps its own folder on whatever it links.
 foreach(target IN ITEMS ainic rccl-gin-ainic)
   file(GENERATE OUTPUT ${target}-rpath.cmake CONTENT "file(RPATH_REMOVE FILE \"$<TARGET_FILE:${target}>\")")

@@ -214,6 +214,48 @@ TEST_F(BadInput, KillHalfWay) {
   }
 }
 
+TEST_F(BadInput, KillAtAnyWriteRenameOrLink) {
+  ASSERT_THAT(swap_to(a56.name, image, {}, "oci:expected:latest"), Exits(0));
+  const std::string expected = value_of("manifest_digest expected");
+  int kills = 0;
+  for (const char* calls : {"write", "fdatasync", "rename", "linkat"}) {
+    for (int nth = 1;; ++nth, ++kills) {
+      SCOPED_TRACE(fmt::format("{} number {}", calls, nth));
+      sh("rm -rf cache swapped; cp -R image swapped; edit_index swapped '.manifests[0].annotations[] = \"old\"'");
+      const Outcome run =
+          execute({"strace", "-f", "-o", "/dev/null", "-e", fmt::format("inject={}:signal=KILL:when={}", calls, nth),
+                   "ainic", "swap", image, "--bundle", a56.name, "-o", swapped});
+      if (run.status == 0) break;
+      ASSERT_EQ(run.status, 128 + SIGKILL) << run;
+      EXPECT_THAT(sh("umoci list --layout swapped"), HasSubstr("old"));
+      const Outcome tagged = inspect(swapped);
+      EXPECT_TRUE(tagged.status == 2 || tagged.json()["digest"] == expected) << tagged;
+      ASSERT_EQ(swap_to(a56.name, image).json()["digest"], expected);
+    }
+  }
+  EXPECT_GT(kills, 10);
+}
+
+TEST_F(BadInput, PastALimitIsRefusedUnderACapOnMemoryAndTime) {
+  const auto capped = [&](const std::string& preparation, const std::string& command) {
+    sh("rm -rf large; cp -R image large; " + preparation);
+    return execute({"bash", "-c", "ulimit -d 700000 -t 20; ainic " + command});
+  };
+  const auto image_with = [&](const std::string& preparation) { return capped(preparation, "inspect oci:large"); };
+  EXPECT_THAT(image_with("head -c 1000000 /dev/zero | tr '\\0' '[' >large/index.json"), IsBadInput("levels deep"));
+  EXPECT_THAT(image_with("truncate -s 100G large/index.json"), IsBadInput("limit"));
+  EXPECT_THAT(image_with("edit_manifest large '.layers = [.layers[0] | limit(1001; repeat(.))]'"),
+              IsBadInput("1000 layers"));
+  EXPECT_THAT(image_with("touch f; tar -cf l.tar --transform \"s,^,$(printf 'a/%.0s' {1..3000}),\" f; umoci raw "
+                         "add-layer --image large:latest l.tar"),
+              IsBadInput("limit"));
+  EXPECT_THAT(capped("mkdir -p root/{etc,var/lib/dpkg}; truncate -s 100G root/var/lib/dpkg/status", "inspect ./root"),
+              IsBadInput("limit"));
+  EXPECT_THAT(capped("make-packages bomb 54.0-1 --compress zstd --edit 'truncate -s 300M libionic1/usr/zeros'",
+                     "swap oci:large -o oci:out --from bomb"),
+              IsBadInput("limit"));
+}
+
 TEST_F(BadInput, RunsAtOnceShareACacheAndALayout) {
   const Service server = start_server({"--folder", environment["AINIC_REPO"]});
   environment["AINIC_REPO"] = server.url();

@@ -128,7 +128,8 @@ TEST_P(LayerStack, ReadsAsUmociUnpacksIt) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, LayerStack, testing::Range(0U, 3U));
+// A thousand stacks in all.
+INSTANTIATE_TEST_SUITE_P(Seed, LayerStack, testing::Range(0U, 34U));
 
 }  // namespace
 }  // namespace ainic::test
