@@ -25,8 +25,8 @@ bool is_repository(const std::string& name) {
   const auto is_component = [](std::string_view part) {
     return is_made_of(part.substr(0, 1), "") && is_made_of(part, "._-");
   };
-  return !name.empty() && name.size() <= 255 && !name.starts_with('/') && !name.ends_with('/') &&
-         !contains(name, "//") && std::ranges::all_of(split(name, "/"), is_component);
+  return !name.empty() && !name.starts_with('/') && !name.ends_with('/') && !contains(name, "//") &&
+         std::ranges::all_of(split(name, "/"), is_component);
 }
 
 /// Of the sign before the digest, which in Enroot's spelling may be a colon.
@@ -77,6 +77,7 @@ Reference Reference::parse(std::string_view text) {
     throw invalid("a tag has 1 to 128 letters, digits, '.', '_' and '-'");
   }
   if (reference.registry == "docker.io" && !contains(repository, "/")) reference.repository.insert(0, "library/");
+  if (reference.repository.size() > 255) throw invalid("a repository has at most 255 characters");
   return reference;
 }
 
