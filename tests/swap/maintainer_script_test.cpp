@@ -9,8 +9,16 @@ const Strings known_snippets{
     "set -e\n",
     "# rm -rf /; $(x)\n",
     "if [ \"$1\" = \"configure\" ] || [ \"$1\" = 'abort-upgrade' ]; then\n\tldconfig\nfi\n",
-    "case \"$1\" in\n  configure) /sbin/ldconfig ;;\n  abort-upgrade|abort-remove)\n  ;;\n"
-    "  *)\n    echo \"postinst called with unknown argument \\`$1'\" >&2\n    exit 1\n  ;;\nesac\n",
+    R"(case "$1" in
+  configure) /sbin/ldconfig ;;
+  abort-upgrade|abort-remove)
+  ;;
+  *)
+    echo "postinst called with unknown argument \`$1'" >&2
+    exit 1
+  ;;
+esac
+)",
     "command -v ldconfig >/dev/null 2>&1 && ldconfig || true\n",
     "dpkg-maintscript-helper rm_conffile /etc/old.conf 1.0\\~ -- \"$@\"\n",
 };
