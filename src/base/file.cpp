@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,19 @@ public:
     }
   }
 
+  ~FdSource() override {
+    if (!mapped_.empty()) ::munmap(const_cast<char*>(mapped_.data()), mapped_.size());
+  }
+
+  std::optional<std::string_view> whole() override {
+    struct stat status {};
+    if (!mapped_.empty()) return mapped_;
+    if (::fstat(fd_.get(), &status) != 0) return std::nullopt;
+    const void* address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd_.get(), 0);
+    if (address == MAP_FAILED) return std::nullopt;
+    return mapped_ = {static_cast<const char*>(address), static_cast<std::size_t>(status.st_size)};
+  }
+
   std::uint64_t skip(std::uint64_t count) override {
     struct stat status {};
     const auto position = ::lseek(fd_.get(), 0, SEEK_CUR);
@@ -46,6 +60,7 @@ private:
 
   Fd fd_;
   std::string name_;
+  std::string_view mapped_;
   std::size_t wanted_ = smallest_read;
   // The kernel copies a sixth faster to the start of a cache line. An aligned `new` would not reuse freed buffers.
   std::unique_ptr<char[]> storage_{new char[largest_read + cache_line]};

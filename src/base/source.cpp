@@ -20,6 +20,7 @@ public:
   explicit MemorySource(std::string bytes) : owned_(std::move(bytes)), rest_(owned_) {}
   explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
   std::string_view next() override { return std::exchange(rest_, {}); }
+  std::optional<std::string_view> whole() override { return rest_; }
 
 private:
   std::string owned_;

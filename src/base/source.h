@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ public:
 
   /// Passes over up to `count` bytes without reading them, where that is possible, and returns how many it did.
   virtual std::uint64_t skip(std::uint64_t /*count*/) { return 0; }
+
+  /// All of a stream that has not been read yet, where that takes no copy. Valid as long as the source.
+  virtual std::optional<std::string_view> whole() { return std::nullopt; }
 };
 
 using SourcePtr = std::unique_ptr<Source>;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
 
 namespace ainic {
 namespace {
@@ -90,7 +91,7 @@ private:
   }
 
   void check_symbols(const Loaded& needer) {
-    std::multimap<std::string_view, const Symbol*> missing;
+    std::unordered_multimap<std::string_view, const Symbol*> missing;
     for (const auto& symbol : needer.object->imports) missing.emplace(symbol.name, &symbol);
     for (const auto& other : loaded_) {
       for (const auto& offered : other.object->exports) {
@@ -104,6 +105,7 @@ private:
     for (const auto& [name, symbol] : missing) {
       errors_.push_back(fmt::format("{} needs the symbol {}, which no library has", file_name(needer), symbol->str()));
     }
+    std::ranges::sort(errors_);
   }
 
   static std::string_view file_name(const Loaded& loaded) { return loaded.library.file.path.name(); }
@@ -139,9 +141,14 @@ Loader::Loader(const Tree& tree, const Environment& environment)
 }
 
 std::string_view Loader::bytes_of(const TreePath& file) const {
-  const auto known = bytes_.find(file);
-  if (known != bytes_.end()) return known->second;
-  return bytes_.emplace(file, read_all(*tree_.open(file), largest_library, file.str())).first->second;
+  if (!files_.contains(file)) {
+    SourcePtr source = tree_.open(file);
+    if (const auto whole = source->whole(); !whole || whole->size() > largest_library) {
+      source = string_source(read_all(*source, largest_library, file.str()));
+    }
+    files_[file] = std::move(source);
+  }
+  return files_[file]->whole().value();
 }
 
 const SharedObject& Loader::object_of(const TreePath& file) const {
@@ -155,8 +162,10 @@ std::optional<FoundLibrary> Loader::try_path(const TreePath& path) const {
   if (!file || file->entry.type != FileType::file) return std::nullopt;
   // The loader passes over a library for another processor, but stops at any other file.
   if (!tree_.stored_outline(file->path)) {
-    PeekableSource source(tree_.open(file->path));
-    const auto head = source.peek(sizeof(Elf64_Ehdr));
+    SourcePtr source = tree_.open(file->path);
+    const auto whole = source->whole();
+    PeekableSource stream(std::move(source));
+    const auto head = whole ? whole->substr(0, sizeof(Elf64_Ehdr)) : stream.peek(sizeof(Elf64_Ehdr));
     if (head.size() == sizeof(Elf64_Ehdr) && head.starts_with(ELFMAG) &&
         (head[EI_CLASS] != ELFCLASS64 || record_at<Elf64_Ehdr>(head, 0).e_machine != machine_)) {
       return std::nullopt;

@@ -60,7 +60,7 @@ private:
   Strings preloaded_;
   LoaderCache cache_;
   std::vector<TreePath> default_directories_;
-  mutable std::map<TreePath, std::string> bytes_;
+  mutable std::map<TreePath, SourcePtr> files_;
   mutable std::map<TreePath, SharedObject> objects_;
 };
 

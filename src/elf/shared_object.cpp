@@ -101,7 +101,9 @@ SharedObject read_shared_object(const ElfFile& file) {
   constexpr std::uint16_t version_index_mask = 0x7FFF;
   constexpr std::size_t longest_version = 256;
   const auto symbols = file.table(DT_SYMTAB), version_indexes = file.table(DT_VERSYM);
-  for (std::uint64_t i = 1, count = symbol_count(file); i < count; ++i) {
+  const auto count = symbol_count(file);
+  object.exports.reserve(std::min<std::uint64_t>({count, symbols.size() / sizeof(Elf64_Sym), 10'000}));
+  for (std::uint64_t i = 1; i < count; ++i) {
     const auto entry = record_at<Elf64_Sym>(symbols, i * sizeof(Elf64_Sym));
     const auto binding = ELF64_ST_BIND(entry.st_info);
     const bool imported = entry.st_shndx == SHN_UNDEF;
