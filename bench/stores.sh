@@ -48,7 +48,7 @@ race_after "large.tar, $(stat -c %s large.tar | numfmt --to=si)B" 'rm -rf cache 
     'crane export, whole' 'crane export - - <large.tar' \
     'cat' 'cat large.tar'
 
-rm -r large.tar image crane*
+rm -rf large.tar image crane*
 umoci raw unpack --image "$installed:latest" root
 squash small.sqsh
 squash small-gzip.sqsh -comp gzip

@@ -30,7 +30,8 @@ std::string join(const Strings& parts, std::string_view separator) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   while (!text.empty()) {
-    const auto end = std::min(text.find_first_of(separators), text.size());
+    const auto end =
+        std::min(separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators), text.size());
     if (end > 0) pieces.push_back(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }

@@ -15,7 +15,7 @@
 namespace ainic {
 namespace {
 
-constexpr std::string_view index_magic = "ainic layer\n";
+constexpr std::string_view index_magic = "ainic index\n";
 constexpr std::size_t most_records = 20'000'000, longest_path = 4096;
 constexpr std::uint64_t largest_index = 4'000'000'000;
 
@@ -29,7 +29,7 @@ struct StoredRecord {
 } __attribute__((packed));
 
 struct IndexFooter {
-  std::uint32_t implied_directories, fabric_libraries, slots, checksum;
+  std::uint32_t implied_directories, fabric_libraries, slots, repeats_a_path, checksum;
 };
 
 /// FNV-1a. At 64 bits, two of even a million folders share a hash less than once in ten million layers.
@@ -80,6 +80,7 @@ LayerIndex::LayerIndex(std::string_view bytes) : bytes_(bytes) {
   const auto footer = record_at<IndexFooter>(bytes, body.size());
   implied_directories_ = body.substr(0, footer.fabric_libraries).substr(footer.implied_directories);
   fabric_libraries_ = body.substr(0, footer.slots).substr(footer.fabric_libraries);
+  repeats_a_path_ = footer.repeats_a_path != 0;
   const auto table = body.substr(footer.slots);
   slots_ = {reinterpret_cast<const LayerSlot*>(table.data()), table.size() / sizeof(LayerSlot)};
 }
@@ -193,6 +194,10 @@ void LayerIndexWriter::finish() {
   append(std::string(-size_ % alignof(LayerSlot), '\0'));
   footer.slots = here();
   std::ranges::sort(slots_);
+  const auto is_repeat = [](const LayerSlot& a, const LayerSlot& b) {
+    return a.directory_hash == b.directory_hash && a.name_hash == b.name_hash;
+  };
+  footer.repeats_a_path = std::ranges::adjacent_find(slots_, is_repeat) != slots_.end();
   for (const auto& slot : slots_) append({reinterpret_cast<const char*>(&slot), sizeof slot});
   append({reinterpret_cast<const char*>(&footer), offsetof(IndexFooter, checksum)});
   flush();

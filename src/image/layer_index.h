@@ -56,6 +56,8 @@ public:
   std::vector<LayerRecord> records_in(const TreePath& directory) const;
   void for_each(const std::function<void(const TreePath&, const LayerRecord&)>& visit) const;
 
+  /// Whether any path may have more than one record.
+  bool repeats_a_path() const { return repeats_a_path_; }
   std::vector<std::string_view> implied_directories() const;
   std::vector<std::string_view> fabric_libraries() const;
 
@@ -67,6 +69,7 @@ private:
 
   std::string_view bytes_, implied_directories_, fabric_libraries_;
   std::span<const LayerSlot> slots_;
+  bool repeats_a_path_ = false;
 };
 
 /// Writes an index as the records come. It holds 16 bytes of memory for each.

@@ -10,13 +10,22 @@ namespace ainic {
 namespace {
 
 bool may_write_through_link(const LayerIndex& index, const Tree& below) {
-  return std::ranges::any_of(index.implied_directories(), [&](const TreePath& path) {
+  const auto is_no_directory = [](const LayerRecord& record) {
+    return record.action == LayerRecord::Action::put && record.entry.type != FileType::directory;
+  };
+  // A layer made from a list of files implies every folder, and nearly all of them lie in one that is new.
+  std::string new_folder = "\n";
+  for (const auto name : index.implied_directories()) {
+    const bool is_new = name.starts_with(new_folder);
+    if (is_new && !index.repeats_a_path()) continue;
+    const TreePath path(name);
+    if (std::ranges::any_of(index.records_of(path.parent(), path.name()), is_no_directory)) return true;
+    if (is_new) continue;
     const auto lower = below.find(path);
-    const auto own = index.records_of(path.parent(), path.name());
-    return (lower && lower->type != FileType::directory) || std::ranges::any_of(own, [](const LayerRecord& record) {
-             return record.action == LayerRecord::Action::put && record.entry.type != FileType::directory;
-           });
-  });
+    if (!lower) new_folder = path.str() + "/";
+    if (lower && lower->type != FileType::directory) return true;
+  }
+  return false;
 }
 
 /// Applies a layer's records in order to a view that has only what decides where a path leads.

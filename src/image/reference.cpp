@@ -63,7 +63,8 @@ Reference Reference::parse(std::string_view text) {
   if (const auto [first, rest] = cut(name, contains(name, "#") ? "#" : "/");
       contains(name, "#") || (contains(name, "/") && is_plainly_a_host(first))) {
     if (!is_made_of(first, ".-:[]") || first.starts_with('.')) throw invalid("its registry is not a host name");
-    if (first != "index.docker.io" && first != "registry-1.docker.io") reference.registry = to_lower(first);
+    const auto host = to_lower(first);
+    if (host != "index.docker.io" && host != "registry-1.docker.io") reference.registry = host;
     name = rest;
   }
   const auto [repository, tag] = cut(name, ":");
