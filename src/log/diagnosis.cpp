@@ -191,6 +191,11 @@ Diagnosis diagnose(const JobFacts& job) {
   append(diagnosis.findings, side_findings(processes, names, diagnosis));
   append(diagnosis.findings, backend_findings(diagnosis));
   append(diagnosis.findings, gaps_in_evidence(job, processes, diagnosis));
+  // Scripts take the cause `none` for a pass, which a gap in the evidence rules out.
+  if (diagnosis.cause == Cause::none && verdict_of(diagnosis.findings) == Verdict::unknown) {
+    diagnosis.transport = Transport::unknown;
+    diagnosis.cause = Cause::truncated;
+  }
   return diagnosis;
 }
 

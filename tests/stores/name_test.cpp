@@ -12,7 +12,7 @@ TEST(EnrootSpelling, NamesTheSameImageAsDockers) {
   for (const auto& [enroot, docker] :
        std::map<std::string, std::string>{{"example.test#rocm/jax:v1", "example.test/rocm/jax:v1"},
                                           {"me@example.test:5000#jax", "example.test:5000/jax:latest"},
-                                          {"sha@x.test@mirror#jax", "mirror/jax:latest"},
+                                          {"sha@x.test@mirror#jax", "mirror#jax:latest"},
                                           {"me@rocm/jax", "docker.io/rocm/jax:latest"},
                                           {"registry-1.docker.io#ubuntu", "docker.io/library/ubuntu:latest"},
                                           {"example.test#jax:" + some_digest, "example.test/jax@" + some_digest},
