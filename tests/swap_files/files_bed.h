@@ -17,7 +17,7 @@ class FilesBed : public ImageBed {
 protected:
   /// Runs `ainic ARGUMENTS --json`, which are shell text, and expects success.
   Outcome succeed(const std::string& arguments) const {
-    const Outcome outcome = execute({"bash", "-c", "ainic " + arguments + " --json"});
+    Outcome outcome = execute({"bash", "-c", "ainic " + arguments + " --json"});
     EXPECT_EQ(outcome.status, 0) << outcome;
     return outcome;
   }
