@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
-#include "squashfs/shell_words.h"
+#include "base/shell_words.h"
 
 namespace ainic {
 

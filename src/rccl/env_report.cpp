@@ -6,13 +6,13 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "host/rules.h"
 #include "rccl/formats.h"
 #include "rccl/lint.h"
 #include "rccl/prediction.h"
 #include "rccl/variable_files.h"
 #include "rccl/variables.h"
-#include "squashfs/shell_words.h"
 
 namespace ainic {
 namespace {

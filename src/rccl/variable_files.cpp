@@ -6,8 +6,8 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "rccl/variables.h"
-#include "squashfs/shell_words.h"
 
 namespace ainic {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/shell_words.h"
 #include "squashfs/shell_script.h"
-#include "squashfs/shell_words.h"
 
 namespace ainic {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "squashfs/shell_words.h"
+#include "base/shell_words.h"
 
 namespace ainic::shell {
 namespace {

@@ -1,4 +1,4 @@
-#include "squashfs/shell_words.h"
+#include "base/shell_words.h"
 
 #include <algorithm>
 #include <cctype>
