@@ -130,6 +130,13 @@ Report environment_check(const std::string& file, const RcclInstallation& instal
   const bool alone = !file.empty() && installation.is_own_system();
   const Environment variables = alone ? given.variables : layered(given.variables, installation.variables());
   Report report{.findings = lint_rccl(installation, host, variables, swap_command)};
+  for (auto& finding : report.findings) {
+    if (finding.id != "socket-interface") continue;
+    // Only here and now is it certain that the job has this network, and not a container's own.
+    const bool is_certain = file.empty() && installation.is_own_system() && host.is_this_machine;
+    finding.severity = is_certain ? Severity::error : Severity::warning;
+    finding.undecided = !is_certain;
+  }
   append(report.findings, unjudged(installation, host, variables));
   const std::size_t count =
       std::ranges::count_if(given.variables, [](const auto& entry) { return is_rccl_variable(entry.first); });

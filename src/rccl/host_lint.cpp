@@ -71,7 +71,8 @@ void lint_gid_index(const HostFacts& host, const Environment& variables, Finding
 }
 
 void lint_interface(const HostFacts& host, const Setting& value, Findings& findings) {
-  if (!value || host.interfaces.empty()) return;
+  const auto has_netdev = [](const HostDevice& device) { return !device.netdev.empty(); };
+  if (!value || (host.interfaces.empty() && std::ranges::none_of(host.devices, has_netdev))) return;
   // RCCL reads both lists with one parser.
   const HcaFilter filter(*value);
   Strings names{"lo"};

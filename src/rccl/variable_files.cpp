@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "base/error.h"
@@ -29,25 +30,70 @@ VariableFile parse_rccl_conf(std::string_view text, const std::string& file_name
   return file;
 }
 
+using Words = std::span<const std::string_view>;
+
+/// RCCL's variables that the words may be giving a value, in whatever language: all that they name, except in `$NAME`,
+/// and alone, as in `export NAME` or `-e NAME`.
+Strings variables_named(Words words) {
+  Strings names;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    const bool follows_key = i > 0 && words[i - 1].ends_with(':');
+    if (is_rccl_variable(word) && !follows_key) continue;
+    for (std::size_t at = 0; at < word.size(); ++at) {
+      const auto before = word.substr(0, at), name = word.substr(at, shell::name_length(word.substr(at)));
+      const auto after = word.substr(at + name.size());
+      const bool is_use = before.ends_with('$') || (before.ends_with("${") && !after.starts_with(":="));
+      const bool is_passed_on = word.starts_with("--e") && !after.starts_with('=');  // --env=NAME, --export=ALL,NAME
+      if (is_rccl_variable(name) && !is_use && !is_passed_on) names.emplace_back(name);
+      at += name.size();
+    }
+  }
+  return names;
+}
+
 class VariableFileParser {
 public:
   explicit VariableFileParser(std::string name) : name_(std::move(name)) {}
 
   void read(const shell::Command& command) {
     line_ = command.line;
-    std::span<const std::string_view> words = command.words;
-    if (!words.empty() && words[0] == "-") words = words.subspan(1);
+    Words words = command.words;
+    if (!words.empty() && words[0] == "-") {
+      give_up_on_yaml_name();
+      words = words.subspan(1);
+    }
     if (words.empty() || words[0] == "echo" || words[0] == "printf") return;
+    understood_.clear();
+    const bool is_flow_yaml = words.size() > 1 && words[0].ends_with(':') && contains("[{", words[1].substr(0, 1));
+    if (!is_flow_yaml) read_settings(words);
+    // A setting that was passed over in silence could be the faulty one.
+    for (const auto& name : variables_named(words)) {
+      if (!understood_.contains(name)) give_up(name);
+    }
+  }
+
+  VariableFile take() {
+    give_up_on_yaml_name();
+    return std::move(file_);
+  }
+
+private:
+  void read_settings(Words words) {
     if (words[0] == "unset") {
       for (const auto word : words) file_.variables.erase(std::string(word));
     } else if (words.size() == 2 && words[0] == "name:") {
       give_up_on_yaml_name();
       yaml_name_ = shell::expand_word(words[1], {}).value_or("");
       yaml_line_ = line_;
+      understood_.insert(yaml_name_);
     } else if (words.size() == 2 && words[0] == "value:" && !yaml_name_.empty()) {
       assign(std::exchange(yaml_name_, {}), words[1]);
     } else if (words.size() == 2 && words[0].ends_with(':') && contains(words[0], "CCL_")) {
-      assign(words[0].substr(0, words[0].size() - 1), words[1]);
+      const auto key = shell::expand_word(words[0].substr(0, words[0].size() - 1), {}).value_or("");
+      if (shell::name_length(key) == key.size() && !words[1].ends_with(',') && !words[1].ends_with('}')) {
+        assign(key, words[1]);
+      }
     } else if (words.size() == 3 && (words[0] == "ENV" || words[0] == "setenv") && !contains(words[1], "=")) {
       assign(words[1], words[2]);
     } else {
@@ -62,12 +108,6 @@ public:
     }
   }
 
-  VariableFile take() {
-    give_up_on_yaml_name();
-    return std::move(file_);
-  }
-
-private:
   /// Its value comes from elsewhere, as with `valueFrom`.
   void give_up_on_yaml_name() {
     const int line = std::exchange(line_, yaml_line_);
@@ -105,6 +145,7 @@ private:
     if (!value || (contains(written, "$") && !resolves(written))) return give_up(name);
     if ((bytes_ += value->size()) > most_bytes) throw Error(name_ + ": its values come to more than 16 MB");
     file_.variables[std::string(name)] = *value;
+    understood_.emplace(name);
   }
 
   /// Whether the file itself gives every variable in the word a value, or the word has a default for it.
@@ -122,6 +163,7 @@ private:
 
   void give_up(std::string_view name) {
     file_.variables.erase(std::string(name));
+    understood_.emplace(name);
     if (is_rccl_variable(name)) file_.unread.push_back(fmt::format("{}:{}: {}", name_, line_, name));
   }
 
@@ -129,6 +171,7 @@ private:
 
   std::string name_, yaml_name_;
   VariableFile file_;
+  std::set<std::string> understood_;  ///< The names that the current command has set, or is known to leave unread.
   int line_ = 0, yaml_line_ = 0;
   std::size_t bytes_ = 0;
 };

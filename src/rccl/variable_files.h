@@ -17,7 +17,8 @@ struct VariableFile {
 };
 
 /// A shell script, env-file, Dockerfile, list of Docker flags or Kubernetes `env`; or, by its name, an rccl.conf.
-/// Nothing is run. Branches are not followed: the last assignment wins.
+/// Nothing is run. Branches are not followed: the last assignment wins. A variable that is set in any other way,
+/// as in JSON, flow-style YAML or a quoted command, is unread.
 VariableFile parse_variable_file(std::string_view text, const std::string& name);
 
 }  // namespace ainic

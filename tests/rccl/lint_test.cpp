@@ -31,7 +31,6 @@ TEST_F(Lint, EachMistakeHasItsFinding) {
            {"NCCL_IB_GID_INDEX=0", {"gid-index:error"}},
            {"NCCL_IB_GID_INDEX=3", {"gid-index:error"}},
            {"NCCL_IB_GID_INDEX=-1", {}},
-           {"NCCL_SOCKET_IFNAME=bond0", {"socket-interface:warning"}},
            {"NCCL_IB_DISABLE=1", {"ib-disabled:error"}},
            {"NCCL_IB_DISABLE=true", {"not-a-number:warning"}},
            {"NCCL_NET=IBCAST", {"net-unavailable:error"}},
@@ -44,6 +43,15 @@ TEST_F(Lint, EachMistakeHasItsFinding) {
     EXPECT_EQ(faults(outcome), expected) << variables;
     EXPECT_EQ(outcome.status, !expected.empty() && expected[0].ends_with("error") ? 1 : 0) << variables;
   }
+}
+
+TEST_F(Lint, AnInterfaceThatTheHostLacksDoesNotPass) {
+  make_rccl("gated");
+  const Outcome elsewhere = lint("NCCL_SOCKET_IFNAME=bond0");
+  EXPECT_THAT(faults(elsewhere), ElementsAre("socket-interface:warning"));
+  EXPECT_EQ(elsewhere.status, 3) << "a container may have an interface of that name";
+  EXPECT_THAT(faults(with("NCCL_SOCKET_IFNAME=bond0 fake-host node --nics 1 --gid-table 8 --", "env --check --json")),
+              Contains("socket-interface:error"));
 }
 
 TEST_F(Lint, TheBuildThatCrashesInGin) {
@@ -122,6 +130,35 @@ TEST(VariableFiles, AsUsersWriteThem) {
   }
   EXPECT_ANY_THROW(parse_variable_file("NCCL_IB_TC=104\rNCCL_IB_DISABLE=1\r", "file"));
   EXPECT_EQ(parse_variable_file("export NCCL_IB_TC=104\nNCCL_NET=\"IB\"\n", "/etc/rccl.conf").unread.size(), 2U);
+}
+
+TEST(VariableFiles, ASettingThatIsNotReadIsNamedBesideThoseThatAre) {
+  for (const std::string text : {
+           R"({"NCCL_IB_DISABLE":"1"})",
+           R"({"NCCL_IB_DISABLE": "1"})",
+           R"(  "NCCL_IB_DISABLE": "1",)",
+           R"(  "name": "NCCL_IB_DISABLE",)",
+           R"(  "NCCL_IB_DISABLE=1",)",
+           R"(- {name: NCCL_IB_DISABLE, value: "1"})",
+           R"(- { value: "1", name: NCCL_IB_DISABLE })",
+           "env: {NCCL_IB_DISABLE: 1}",
+           "environment: [A=b, NCCL_IB_DISABLE=1]",
+           "NCCL_IB_DISABLE:\n  1",
+           "  name: NCCL_IB_DISABLE\n- value: 0\n  name: A",
+           "srun bash -c 'export NCCL_IB_DISABLE=1; train'",
+           "FLAGS='-e NCCL_IB_DISABLE=1'",
+           ": ${NCCL_IB_DISABLE:=1}",
+           R"(os.environ["NCCL_IB_DISABLE"] = "1")",
+       }) {
+    const VariableFile file = parse_variable_file("export NCCL_IB_TC=104\n" + text, "file");
+    EXPECT_THAT(file.unread, ElementsAre("file:2: NCCL_IB_DISABLE")) << text;
+    EXPECT_EQ(file.variables.at("NCCL_IB_TC"), "104") << text;
+  }
+  for (const char* text : {"export NCCL_IB_TC", "docker run -e NCCL_IB_TC --env=NCCL_IB_SL image", "# NCCL_IB_TC: 1",
+                           R"([ -n "${NCCL_IB_TC:-}" ] && log $NCCL_IB_TC)", "srun --export=ALL,NCCL_IB_TC,A=b job",
+                           "TORCH_NCCL_BLOCKING_WAIT=1", R"("NCCL_IB_TC": "104")"}) {
+    EXPECT_THAT(parse_variable_file(text, "file").unread, IsEmpty()) << text;
+  }
 }
 
 TEST(Spelling, SlipsAreToldFromOtherNames) {
