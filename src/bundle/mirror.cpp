@@ -33,6 +33,21 @@ void add_once(Findings& findings, const Finding& finding) {
   if (std::ranges::none_of(findings, is_same)) findings.push_back(finding);
 }
 
+/// --keyring refuses an unsigned bundle, so a mirror of both kinds takes a command for each bundle.
+std::string swap_commands(const std::string& folder, const std::vector<PackageIndex>& indexes,
+                          const std::optional<std::string>& key_file) {
+  std::map<std::string, bool> is_signed;
+  for (const auto& index : indexes) is_signed.try_emplace(index.bundle, true).first->second &= index.keys.has_value();
+  const auto any = "ainic swap IMAGE -o DEST --repo " + shell_quote(folder);
+  const auto keyring = key_file ? " --keyring " + shell_quote(*key_file) : "";
+  if (!key_file || std::ranges::all_of(is_signed, [](const auto& entry) { return entry.second; })) return any + keyring;
+  Strings commands;
+  for (const auto& [bundle, has_key] : is_signed) {
+    commands.push_back(fmt::format("{} --bundle {}{}", any, shell_quote(bundle), has_key ? keyring : ""));
+  }
+  return join(commands, "\n  ");
+}
+
 }  // namespace
 
 Report mirror_bundles(const Repository& repository, const MirrorRequest& request) {
@@ -62,7 +77,7 @@ Report mirror_bundles(const Repository& repository, const MirrorRequest& request
 
   Report report{.judges = false};
   std::vector<Strings> rows{{"BUNDLE", "CODENAME", "PACKAGES", "SIGNATURE"}};
-  Strings in_order, use{"ainic", "swap", "IMAGE", "-o", "DEST", "--repo", request.folder};
+  Strings in_order;
   for (const auto& download : downloads) in_order.push_back(download.first.first);
   Json items = Json::array();
   std::optional<std::string> key_file;
@@ -76,7 +91,6 @@ Report mirror_bundles(const Repository& repository, const MirrorRequest& request
       mirror.write(name, *index.keys);
       in_order.push_back(name);
       key_file = fs::path(request.folder) / name;
-      use.insert(use.end(), {"--keyring", *key_file});
     }
     add_once(report.findings, index.trust);
     if (!index.valid_until.empty()) {
@@ -94,7 +108,8 @@ Report mirror_bundles(const Repository& repository, const MirrorRequest& request
 
   report.headline =
       fmt::format("saved {} ({}) in {}", count_of(downloads.size(), "package"), human_size(size), request.folder);
-  report.body = fmt::format("{}\nUse it with:\n  {}\n", render_table(rows), shell_command(use));
+  report.body =
+      fmt::format("{}\nUse it with:\n  {}\n", render_table(rows), swap_commands(request.folder, indexes, key_file));
   report.data = {{"mirror", request.folder}, {"saved", items}, {"keyring", key_file}};
   return report;
 }

@@ -33,6 +33,20 @@ CommandHelp::Item describe_option(const CLI::Option& option) {
   return item;
 }
 
+/// Why an argument that was typed can be missing: "--from FILE IMAGE" reads as two files.
+void tell_of_swallowed_argument(const CLI::App& command) {
+  const auto options = command.get_options();
+  const auto missing = std::ranges::find_if(options, [](const CLI::Option* option) {
+    return option->get_positional() && option->get_required() && option->empty();
+  });
+  if (missing == options.end()) return;
+  for (const CLI::Option* option : options) {
+    if (option->get_positional() || !option->get_allow_extra_args() || option->count() < 2) continue;
+    tell(option->get_name() + " takes every word up to the next option, '" + option->results().back() + "' too; put " +
+         (*missing)->get_name() + " before it");
+  }
+}
+
 }  // namespace
 
 Report report_or_refusal(const std::function<Report()>& action) {
@@ -175,6 +189,7 @@ int CommandLine::run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const auto chosen = app_->get_subcommands();
     tell(error.what());
+    if (!chosen.empty()) tell_of_swallowed_argument(*chosen[0]);
     tell("see 'ainic " + (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help'");
   } catch (const Error& error) {
     tell(error.what());

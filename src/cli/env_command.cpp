@@ -39,7 +39,7 @@ void add_env_command(CommandLine& command_line) {
     const OpenedImage opened = open_image(values.image.empty() ? "/" : values.image, values.open);
     const ImageFacts image = facts_of(opened);
     const RcclInstallation rccl(image, *opened.tree, values.image.empty());
-    const std::string remedy = remedy_for(opened, values.host.arguments());
+    const std::string remedy = remedy_for(opened, image, host, values.host.arguments());
     return check.given() ? environment_check(values.file, rccl, host, remedy)
                          : environment_report(advice.request(), values.format, rccl, host, remedy);
   });

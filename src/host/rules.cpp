@@ -137,7 +137,8 @@ const SamenessRule sameness_rules[] = {
     {"firmware-mixed", "the NICs run different firmware, so it names no one bundle",
      [](const HostDevice& device) { return device.firmware; }, "nicctl show version firmware   # update them alike"},
     {"abi-mixed", "the NICs have different kernel ABIs, and a libionic speaks only one",
-     [](const HostDevice& device) { return number_text(device.abi_version); }, ""},
+     [](const HostDevice& device) { return number_text(device.abi_version); },
+     "sudo dmesg | grep ionic   # then bring all cards under one driver"},
     {"rate-mixed", "the links run at different rates (Gb/s), and the slowest sets a job's pace",
      [](const HostDevice& device) { return device.is_active() ? number_text(device.rate_gbps) : ""; }, ""},
     {"mtu-mixed", "the NICs have different MTUs", [](const HostDevice& device) { return number_text(device.mtu); }, ""},
@@ -217,11 +218,12 @@ Findings judge_absence(const HostFacts& host) {
     none.fix = snapshot_command;
     return {none};
   }
+  none.fix = "sudo modprobe -a ionic ionic_rdma";
   return {{.id = "driver-not-loaded",
            .message = fmt::format("the ionic RDMA driver is not running the host's {}",
                                   count_of(host.idle_functions.size(), "AINIC PCI function")),
            .evidence = idle_evidence(host),
-           .fix = "sudo modprobe -a ionic ionic_rdma"},
+           .fix = none.fix},
           none};
 }
 

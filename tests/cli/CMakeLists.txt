@@ -1,1 +1,1 @@
-ainic_tests(cli)
+ainic_tests(cli USES check)

@@ -97,6 +97,7 @@ TEST_F(Host, SaysThatTheDriverIsNotLoaded) {
   const auto outcome = judge("--no-rdma-driver");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.finding_ids(), ElementsAre("driver-not-loaded", "no-devices"));
+  EXPECT_THAT(finding(outcome, "no-devices")["fix"].dump(), HasSubstr("modprobe"));
 }
 
 TEST_F(Host, NamesANicThatLostItsRdmaDevice) {
