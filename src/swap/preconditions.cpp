@@ -58,7 +58,9 @@ Error unmet_need(const Stanza& package, const Alternatives& need, const Packages
   return Error(ErrorKind::refused,
                fmt::format("{} depends on {}, but the image would have {}", title_of(package), describe(need),
                            other == packages.end() ? "no " + need[0].name : title_of(**other)))
-      .hint("choose a bundle that was built for this image's packages, or change those in the image first");
+      .hint(need[0].name == "ionic-common"
+                ? "give the bundle's ionic-common too, with --from"
+                : "choose a bundle that was built for this image's packages, or change those in the image first");
 }
 
 std::optional<std::string> clash_of(const Stanza& package, const Stanza& other) {

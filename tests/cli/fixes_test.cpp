@@ -80,6 +80,13 @@ TEST_F(Fixes, APodNamesTheImageAsAKubeletSpellsIt) {
   EXPECT_EQ(pod["initContainers"][0]["image"], pod["containers"][0]["image"]);
 }
 
+TEST_F(Fixes, LooseFilesThatLackAPackageOfTheBundleAreToldSo) {
+  const auto swap =
+      "ainic swap " + make_small_image("older", a56) + " -o oci:new --from $AINIC_REPO/" + a77.name + "/pool/*/*/*/";
+  EXPECT_THAT(execute({"bash", "-c", swap + "libionic*"}), IsRefused("give the bundle's ionic-common too"));
+  EXPECT_THAT(sh(swap + "{libionic,ionic-common}*"), HasSubstr(a77.libionic));
+}
+
 TEST_F(Fixes, AnImageAfterAListOfFilesIsMissedByName) {
   EXPECT_THAT(ainic({"swap", "--from", "bundle.tar", image, "-o", swapped}),
               IsBadInput("--from takes every word up to the next option, '" + image + "' too; put IMAGE before it"));

@@ -1,0 +1,42 @@
+#include "core/core_bed.h"
+
+namespace ainic::test {
+namespace {
+
+class Terminal : public CoreBed {
+protected:
+  Terminal() { environment["TERM"] = "xterm"; }
+
+  const std::string image = make_small_image("image", a77);
+};
+
+TEST_F(Terminal, AloneGetsAProgressBar) {
+  const Service registry = start_registry();
+  copy_image(image, registry.reference("train"));
+  const Service slow = start_server({"--upstream", registry.port(), "--delay", "0.3"});
+  const auto command = "ainic cache --clear; ainic inspect " + slow.reference("train");
+
+  EXPECT_THAT(execute({"script", "-qec", command, "/dev/null"}), AllOf(Exits(0), Says("\r\x1B[K"), Says("B/s")));
+  EXPECT_THAT(execute({"sh", "-c", command}), AllOf(Exits(0), Not(Says("\r")), Not(Says("\x1B"))));
+}
+
+TEST_F(Terminal, CtrlCEndsASwapAndLeavesNothing) {
+  const Service registry = start_registry();
+  copy_image(image, registry.reference("train"));
+  ASSERT_THAT(inspect(image), Exits(0)) << "with the indexes cached, the first layer to be fetched is being copied";
+  const auto layer = value_of("skopeo inspect " + image + " | jq -r .Layers[0]");
+  environment["TMPDIR"] = path("out");
+
+  for (const std::string destination : {"docker-archive:out/a.tar", "oci-archive:out/a.tar", "oci:out/layout"}) {
+    sh("mkdir -p out");
+    const Service stalled = start_server({"--upstream", registry.port(), "--fault", "stall", "9", "GET .*" + layer});
+    Background swap = start({"ainic", "swap", stalled.reference("train"), "-o", destination, "--bundle", a56.name});
+    stalled.wait_for(layer);
+
+    EXPECT_EQ(swap.stop(SIGINT), 128 + SIGINT);
+    EXPECT_EQ(sh("find out -mindepth 1"), "") << destination;
+  }
+}
+
+}  // namespace
+}  // namespace ainic::test
