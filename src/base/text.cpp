@@ -59,7 +59,9 @@ std::vector<std::string_view> lines(std::string_view text) {
 
 std::string shell_quote(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  // zsh takes a word that starts with '=' for the name of a program.
+  if (!word.empty() && word[0] != '=' && word.find_first_not_of(plain) == std::string_view::npos)
+    return std::string(word);
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
   return quoted + "'";

@@ -137,7 +137,7 @@ std::string remedy_for(const OpenedImage& image, const ImageFacts& facts, const 
   if (const Strings nics = nics_of_commonest_abi(host); !nics.empty()) {
     if (is_sealed(image)) return "bring the host's NICs under one driver: an injection refuses a node with two ABIs";
     // No libionic serves both ABIs, so a swap for all of the NICs would be refused.
-    selection = "export " + shell_quote("NCCL_IB_HCA==" + join(nics, ",")) + "; ";
+    selection = "export NCCL_IB_HCA=" + shell_quote("=" + join(nics, ",")) + "; ";
   }
   if (image.name == "/" || !needs_hosts_provider(facts, host)) {
     return selection + remedy_for(image, arguments) + (selection.empty() ? "" : "   # jobs need that variable too");

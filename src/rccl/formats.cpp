@@ -15,12 +15,6 @@ std::string as_comment(std::string text, std::string_view indent = "") {
   return fmt::format("{}# {}\n", indent, printable(text));
 }
 
-/// zsh takes a word that starts with '=' for the name of a program.
-std::string assignable(const std::string& value) {
-  const std::string quoted = shell_quote(value);
-  return quoted.starts_with('=') ? "'" + quoted + "'" : quoted;
-}
-
 /// Kubernetes expands $(NAME) in a value, and reads $$ as $.
 std::string kubernetes_value(const std::string& value) {
   std::string escaped;
@@ -53,7 +47,7 @@ std::string format_advice(const Advice& advice, const std::string& format, const
       text += as_comment(reason, "  ") + fmt::format("  - name: {}\n    value: {}\n", name, kubernetes_value(value));
     } else {
       text += as_comment(reason) +
-              (format == "shell" ? "export " + name + "=" + assignable(value) : name + "=" + value) + "\n";
+              (format == "shell" ? "export " + name + "=" + shell_quote(value) : name + "=" + value) + "\n";
     }
   }
   return text;

@@ -26,7 +26,7 @@ TEST_F(Fixes, OnAHostWithTwoAbisTheJobKeepsToTheCommonerOne) {
   sh("fake-host host --nics 3 --gid-table 8 --abi-version 4,1,4 --fw-ver " + a63.name);
   const auto fix = fix_of(check(image, "host"), "abi-mismatch");
 
-  EXPECT_THAT(sh(fix + "\nainic check " + image + "-ainic --root host"),
+  EXPECT_THAT(execute({"zsh", "-c", fix + "\nainic check " + image + "-ainic --root host"}).out,
               AllOf(HasSubstr("PASS"), HasSubstr("2 AINICs, ABI 4")));
 }
 
