@@ -56,4 +56,14 @@ std::string text_member(const Json& object, const char* key) {
   return value.is_string() ? value.get<std::string>() : std::string();
 }
 
+Strings texts_in(const Json& list) {
+  Strings texts;
+  for (const auto& item : list) {
+    if (item.is_string()) texts.push_back(item);
+  }
+  return texts;
+}
+
+Json null_if_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace ainic

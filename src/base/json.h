@@ -20,6 +20,10 @@ const Json& member(const Json& object, const char* key);
 
 /// The member's text, or "" when it is absent or not a string.
 std::string text_member(const Json& object, const char* key);
+/// The items of a list that are strings.
+std::vector<std::string> texts_in(const Json& list);
+
+Json null_if_empty(const std::string& text);
 
 }  // namespace ainic
 

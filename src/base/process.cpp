@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,26 +55,9 @@ bool has_ended(pid_t pid) {
 
 }  // namespace
 
-Environment parse_environment(const Strings& assignments) {
-  Environment environment;
-  for (const auto& assignment : assignments) {
-    const auto [name, value] = cut(assignment, "=");
-    environment[std::string(name)] = value;
-  }
-  return environment;
-}
-
-Environment current_environment() {
-  Strings assignments;
-  for (char** entry = environ; *entry != nullptr; ++entry) assignments.emplace_back(*entry);
-  return parse_environment(assignments);
-}
-
 pid_t start_process(const Invocation& invocation, int in, int out, int err, bool own_group) {
-  Strings arguments = invocation.arguments, assignments;
-  Environment environment = invocation.environment;
-  environment.merge(current_environment());
-  for (const auto& [name, value] : environment) assignments.push_back(name + "=" + value);
+  Strings arguments = invocation.arguments;
+  Strings assignments = assignments_of(layered(invocation.environment, current_environment()));
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -82,6 +66,7 @@ pid_t start_process(const Invocation& invocation, int in, int out, int err, bool
     if (fd >= 0) posix_spawn_file_actions_adddup2(&actions, fd, stream);
     ++stream;
   }
+  // posix_spawn_file_actions_addchdir_np is newer than the oldest glibc that we run on.
   if (!invocation.directory.empty()) arguments.insert(arguments.begin(), {"env", "-C", invocation.directory, "--"});
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -105,7 +90,11 @@ int wait_for_process(pid_t pid) {
   while (::waitpid(pid, &status, 0) < 0) {
     if (errno != EINTR) throw os_error("cannot wait for a program");
   }
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return shell_status(status);
+}
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 ProcessResult run_process(const Invocation& invocation) {
@@ -145,6 +134,13 @@ std::optional<std::string> find_program(std::string_view name) {
     if (::access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
   }
   return std::nullopt;
+}
+
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace ainic

@@ -3,20 +3,13 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <map>
 #include <optional>
 #include <string>
 
+#include "base/environment.h"
 #include "base/text.h"
 
 namespace ainic {
-
-using Environment = std::map<std::string, std::string, std::less<>>;
-
-Environment current_environment();
-
-/// From "NAME=value" strings; the last of a name wins.
-Environment parse_environment(const Strings& assignments);
 
 /// A program to run. No shell is involved.
 struct Invocation {
@@ -43,7 +36,11 @@ pid_t start_process(const Invocation& invocation, int in, int out, int err, bool
 
 /// Waits for the end, and returns the status as a shell reports it.
 int wait_for_process(pid_t pid);
+int shell_status(int wait_status);
 
 std::optional<std::string> find_program(std::string_view name);
+
+/// Raises our limit as far as we may: a process or a connection for each node needs more than the usual 1024.
+void allow_many_descriptors();
 
 }  // namespace ainic

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/process.h"
+#include "base/environment.h"
 
 /// As much of the shell's language as scripts that set variables use.
 namespace ainic::shell {

@@ -4,11 +4,32 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
 
 namespace ainic {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+bool is_made_of(std::string_view text, std::string_view signs) {
+  const auto is_allowed = [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(signs, {&c, 1});
+  };
+  return !text.empty() && std::ranges::all_of(text, is_allowed);
+}
+
+bool natural_less(std::string_view left, std::string_view right) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto [in_left, in_right] = std::ranges::mismatch(left, right);
+  const auto digits_left = std::find_if_not(in_left, left.end(), is_digit) - in_left;
+  const auto digits_right = std::find_if_not(in_right, right.end(), is_digit) - in_right;
+  const bool in_number = (digits_left > 0 && digits_right > 0) || (in_left != left.begin() && is_digit(in_left[-1]));
+  return in_number && digits_left != digits_right ? digits_left < digits_right : left < right;
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -21,6 +42,21 @@ std::string to_lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return result;
+}
+
+std::string to_upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return result;
+}
+
+std::string replace_all(std::string_view text, std::string_view part, std::string_view replacement) {
+  std::string result;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part)) {
+    result.append(text.substr(0, at)).append(replacement);
+    text.remove_prefix(at + part.size());
+  }
+  return result.append(text);
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
@@ -58,13 +94,9 @@ std::vector<std::string_view> lines(std::string_view text) {
 }
 
 std::string shell_quote(std::string_view word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
   // zsh takes a word that starts with '=' for the name of a program.
-  if (!word.empty() && word[0] != '=' && word.find_first_not_of(plain) == std::string_view::npos)
-    return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
-  return quoted + "'";
+  if (is_made_of(word, "_-+=.,:/@%") && word[0] != '=') return std::string(word);
+  return "'" + replace_all(word, "'", R"('\'')") + "'";
 }
 
 std::string shell_command(const Strings& words) {

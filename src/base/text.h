@@ -13,8 +13,17 @@ using Strings = std::vector<std::string>;
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+/// Whether the text is not empty, and has only ASCII letters, digits and these signs.
+bool is_made_of(std::string_view text, std::string_view signs);
+/// Orders runs of digits by their value: ionic_2 before ionic_10.
+bool natural_less(std::string_view left, std::string_view right);
+
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+/// `part` is not empty.
+std::string replace_all(std::string_view text, std::string_view part, std::string_view replacement);
 std::string join(const Strings& parts, std::string_view separator);
 
 /// The non-empty pieces between any of the separators. The pieces point into `text`.

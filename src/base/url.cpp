@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include <cctype>
 #include <memory>
 
 #include "base/error.h"
@@ -85,9 +84,8 @@ std::string without_credentials(std::string_view uri) {
 std::string percent_encode(std::string_view text, std::string_view also_plain) {
   std::string encoded;
   for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_' || contains(also_plain, {&c, 1});
-    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    const bool plain = is_made_of({&c, 1}, "-._") || contains(also_plain, {&c, 1});
+    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return encoded;
 }

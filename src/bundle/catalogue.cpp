@@ -39,9 +39,7 @@ bool Bundle::ships_libionic(std::string_view version) const {
 }
 
 bool looks_like_bundle(std::string_view text) {
-  constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_+~";
-  return !text.empty() && text.size() <= 100 && text[0] >= '0' && text[0] <= '9' &&
-         text.find_first_not_of(allowed) == std::string_view::npos;
+  return text.size() <= 100 && is_made_of(text, ".-_+~") && text[0] >= '0' && text[0] <= '9';
 }
 
 fs::path listings_directory() { return cache_directory() / "repositories"; }

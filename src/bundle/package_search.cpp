@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/archive.h"
+#include "base/borrowed_source.h"
 #include "base/decompress.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -21,27 +22,6 @@ constexpr std::uint64_t most_kept_bytes = 1'000'000'000, largest_control = 1'000
 constexpr std::uint64_t most_inflation = 100, least_inflation_limit = 1'000'000'000,
                         greatest_inflation_limit = 64'000'000'000;
 constexpr std::size_t tar_block = 512;
-
-/// Passes on a stream that it does not own, and shows each piece to a watcher.
-class WatchedSource : public Source {
-public:
-  using Watcher = std::function<void(std::string_view)>;
-
-  explicit WatchedSource(Source& input, Watcher watcher = {}) : input_(input), watcher_(std::move(watcher)) {}
-
-  std::string_view next() override {
-    const auto bytes = input_.next();
-    if (watcher_) watcher_(bytes);
-    return bytes;
-  }
-  std::uint64_t skip(std::uint64_t count) override { return watcher_ ? 0 : input_.skip(count); }
-
-private:
-  Source& input_;
-  Watcher watcher_;
-};
-
-SourcePtr borrowed(Source& source) { return std::make_unique<WatchedSource>(source); }
 
 bool is_tar_header(std::string_view head) { return head.size() >= tar_block && head.substr(257, 5) == "ustar"; }
 
@@ -142,8 +122,7 @@ private:
 
   void inflate(Source& input, const std::function<void(Source&)>& read) {
     const SourcePtr inflated = decompress(borrowed(input));
-    WatchedSource counted(*inflated, [this](std::string_view bytes) { require_room(inflated_ += bytes.size()); });
-    read(counted);
+    read(*borrowed(*inflated, [this](std::string_view bytes) { require_room(inflated_ += bytes.size()); }));
   }
 
   void require_room(std::uint64_t bytes) const {
@@ -198,14 +177,14 @@ private:
   /// Only as far as its control file, unless it is one to keep.
   void read_package(Source& input) {
     std::string bytes;
-    WatchedSource recorded(input, [&](std::string_view more) {
+    const SourcePtr recorded = borrowed(input, [&](std::string_view more) {
       if (bytes.size() + more.size() > largest_deb) {
         throw Error("the package is larger than the limit of " + human_size(largest_deb));
       }
       bytes += more;
     });
     DeliveredPackage package = here_;
-    ArchiveReader members(recorded, ArchiveFormat::ar);
+    ArchiveReader members(*recorded, ArchiveFormat::ar);
     for (auto member = members.next(); member; member = members.next()) {
       if (!member->name.starts_with("control.tar")) continue;
       inflate(members.content(), [&](Source& tar) { package.control = read_control(tar); });
@@ -213,7 +192,7 @@ private:
     }
     if (package.name().empty()) throw Error("the package lacks its control file, or is cut short");
     if (belongs_in_container(package.name())) {
-      drain(recorded);
+      drain(*recorded);
       package.archive = std::make_shared<const std::string>(std::move(bytes));
     }
     kept_bytes_ += package.archive ? package.archive->size() : 0;

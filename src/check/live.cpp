@@ -78,8 +78,7 @@ Report check_other_devices(const std::string& image, const OpenOptions& open, co
 }
 
 void LiveAnswer::add_details_to(Report& report) const {
-  report.data["probe"] =
-      probes.empty() ? Json() : Json{{"engine", engine.empty() ? Json() : Json(engine)}, {"devices", probes}};
+  report.data["probe"] = probes.empty() ? Json() : Json{{"engine", null_if_empty(engine)}, {"devices", probes}};
   if (probes.empty()) return;
   report.body += fmt::format("{}Live probe{}:\n{}", report.body.empty() ? "" : "\n",
                              engine.empty() ? "" : ", through " + engine, describe_probes(probes));

@@ -11,17 +11,8 @@ namespace {
 
 constexpr std::uint64_t largest_library = 256'000'000;
 
-std::string value_in(const Environment& environment, const char* name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? std::string() : found->second;
-}
-
 void replace_token(std::string& text, const std::string& token, std::string_view value) {
-  for (const auto& spelling : {"${" + token + "}", "$" + token}) {
-    for (auto at = text.find(spelling); at != std::string::npos; at = text.find(spelling, at + value.size())) {
-      text.replace(at, spelling.size(), value);
-    }
-  }
+  for (const auto& spelling : {"${" + token + "}", "$" + token}) text = replace_all(text, spelling, value);
 }
 
 }  // namespace

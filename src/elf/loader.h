@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "base/process.h"
+#include "base/environment.h"
 #include "elf/loader_cache.h"
 #include "elf/shared_object.h"
 #include "tree/tree.h"

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <set>
 
+#include "base/borrowed_source.h"
+
 namespace ainic {
 namespace {
 
@@ -92,16 +94,6 @@ private:
   std::uint64_t position_ = 0;
 };
 
-/// Hands out another source's blocks, without owning it.
-class BorrowedSource : public Source {
-public:
-  explicit BorrowedSource(Source& source) : source_(source) {}
-  std::string_view next() override { return source_.next(); }
-
-private:
-  Source& source_;
-};
-
 // The stored form is a row of C strings, each with one of these before it.
 enum OutlineTag : char { soname_tag = 's', needed_tag = 'n', rpath_tag = 'p', runpath_tag = 'r', literal_tag = 'l' };
 
@@ -170,7 +162,7 @@ Strings literals_with(std::string_view bytes, std::initializer_list<std::string_
 }
 
 std::string outline_library(Source& file) {
-  PeekableSource source(std::make_unique<BorrowedSource>(file));
+  PeekableSource source(borrowed(file));
   LinkageScanner linkage_scanner(source.peek(16 << 10));
   LiteralScanner literal_scanner;
   for (auto block = source.next(); !block.empty(); block = source.next()) {

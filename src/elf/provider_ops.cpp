@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <climits>
 #include <map>
+
+#include "base/text.h"
 
 namespace ainic {
 namespace {
@@ -44,8 +45,7 @@ Pointers relocated_pointers(const ElfFile& file) {
 std::optional<std::string> short_name_at(const ElfFile& file, std::uint64_t address) {
   const auto text = file.memory(address).substr(0, 32);
   const auto name = text.substr(0, text.find('\0'));
-  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
-  if (name.empty() || name.size() == text.size() || !std::ranges::all_of(name, is_word)) return std::nullopt;
+  if (name.size() == text.size() || !is_made_of(name, "_-")) return std::nullopt;
   return std::string(name);
 }
 

@@ -31,19 +31,18 @@ const Convention conventions[] = {
     {"PMI_RANK", "PMI_SIZE", {"PBS_JOBID", "LSB_JOBID"}},
     {"RANK", "WORLD_SIZE", {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID"}}};
 
-std::string value_in(const Environment& environment, std::string_view name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? "" : std::string(trim(found->second));
+std::string trimmed_value(const Environment& environment, std::string_view name) {
+  return std::string(trim(value_in(environment, name)));
 }
 
 int number_in(const Environment& environment, const char* name) {
-  const auto number = parse_integer<int>(value_in(environment, name));
-  if (!number) throw Error(fmt::format("{} is '{}', not a number", name, value_in(environment, name)));
+  const auto number = parse_integer<int>(trimmed_value(environment, name));
+  if (!number) throw Error(fmt::format("{} is '{}', not a number", name, trimmed_value(environment, name)));
   return *number;
 }
 
 Ticket ticket_for_host(const Environment& environment, const JobOptions& options) {
-  Ticket ticket{{options.rendezvous}, options.port, value_in(environment, "AINIC_FABRIC_SECRET")};
+  Ticket ticket{{options.rendezvous}, options.port, trimmed_value(environment, "AINIC_FABRIC_SECRET")};
   if (const auto [host, port] = cut(options.rendezvous, ":"); !port.empty() && !contains(port, ":")) {
     ticket.addresses = {std::string(host)};
     ticket.port = parse_integer<std::uint16_t>(port).value_or(0);
@@ -91,16 +90,16 @@ Job job_from(const Environment& environment, const JobOptions& options, const st
     rank = number_in(environment, convention->rank);
     tasks = number_in(environment, convention->size);
     for (const char* name : convention->identity) {
-      if (environment.contains(name)) identity += value_in(environment, name) + "\n";
+      if (environment.contains(name)) identity += trimmed_value(environment, name) + "\n";
     }
-    nodes = expand_host_list(value_in(environment, convention->nodes));
+    nodes = expand_host_list(trimmed_value(environment, convention->nodes));
   }
   if (tasks < 2 || tasks > static_cast<int>(most_tasks)) {
     throw Error(fmt::format("fabric needs 2 to {} tasks, one a node, and this job has {}", most_tasks, tasks));
   }
   if (rank < 0 || rank >= tasks) throw Error(fmt::format("there is no rank {} among {} tasks", rank, tasks));
 
-  const std::string slurm_name = value_in(environment, "SLURMD_NODENAME");
+  const std::string slurm_name = trimmed_value(environment, "SLURMD_NODENAME");
   Job job{.own_seat = std::to_string(rank), .own_name = nodes.empty() || slurm_name.empty() ? host_name : slurm_name};
   for (int seat = 0; seat < tasks; ++seat) {
     job.seats.push_back(std::to_string(seat));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -77,10 +76,7 @@ void serve(const Line& line, const Job& job, const Request& request) noexcept {
 }
 
 std::map<std::string, Line> gather_others(const Job& job, Clock::time_point deadline) {
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  allow_many_descriptors();
 
   Fd listener = listen_on(job.ticket.port);
   Ticket ticket = job.ticket;

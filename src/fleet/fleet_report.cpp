@@ -94,12 +94,10 @@ std::string fleet_body(const Assessment& assessment, LabelAdvice labels) {
   return std::string(trim(text)) + "\n";
 }
 
-Json nullable(const std::string& value) { return value.empty() ? Json() : Json(value); }
-
 Json differences_json(const std::vector<Difference>& differences, const char* reference_key) {
   Json list = Json::array();
   for (const auto& [trait, value, reference] : differences) {
-    list.push_back({{"trait", trait->key}, {"value", nullable(value)}, {reference_key, nullable(reference)}});
+    list.push_back({{"trait", trait->key}, {"value", null_if_empty(value)}, {reference_key, null_if_empty(reference)}});
   }
   return list;
 }
@@ -107,7 +105,7 @@ Json differences_json(const std::vector<Difference>& differences, const char* re
 Json group_json(const Assessment& assessment, const NodeGroup& group) {
   const Strings names = group.names();
   Json traits = Json::object();
-  for (std::size_t i = 0; i < trait_count; ++i) traits[all_traits[i].key] = nullable(group.traits[i]);
+  for (std::size_t i = 0; i < trait_count; ++i) traits[all_traits[i].key] = null_if_empty(group.traits[i]);
   return {{"nodes", names},
           {"host_list", slurm_list(names)},
           {"verdict", name_of(assessment.verdict_of(group))},

@@ -124,9 +124,7 @@ Strings hosts_on_line(std::string_view line) {
 }  // namespace
 
 bool is_node_name(std::string_view name) {
-  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-'; };
-  return !name.empty() && name.size() <= longest_node_name && name[0] != '-' && name[0] != '.' &&
-         std::ranges::all_of(name, is_allowed);
+  return name.size() <= longest_node_name && is_made_of(name, "._-") && name[0] != '-' && name[0] != '.';
 }
 
 Strings expand_host_list(std::string_view list) {

@@ -1,7 +1,6 @@
 #include "fleet/launcher.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <mutex>
@@ -43,14 +42,6 @@ private:
   std::atomic<bool> needed_ = false;
   std::mutex mutex_;
 };
-
-/// Each running launcher holds a few of our descriptors.
-void allow_many_descriptors() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 }  // namespace
 

@@ -38,8 +38,7 @@ sigset_t forwarded_signals() {
 /// `prepare` runs in the child. Unlike posix_spawn, this lets the child die with us, and runs a script that has no #!.
 template <typename Prepare>
 pid_t fork_and_execute(Strings arguments, const Environment& variables, const Prepare& prepare) {
-  Strings assignments;
-  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
+  Strings assignments = assignments_of(variables);
   const auto argument_pointers = pointers_to(arguments), variable_pointers = pointers_to(assignments);
   const pid_t parent = ::getpid(), pid = ::fork();
   if (pid < 0) throw os_error("cannot run " + arguments[0]);
@@ -80,7 +79,7 @@ std::vector<pid_t> descendants() {
 
 }  // namespace
 
-int Ending::status() const { return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status); }
+int Ending::status() const { return shell_status(wait_status); }
 
 int Ending::pass_on() const {
   if (!WIFSIGNALED(wait_status)) return status();
@@ -106,9 +105,7 @@ Job::Job(const Strings& command, const Environment& variables) {
   // Orphans stay below us, where `end` finds them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-  Environment all = variables;
-  all.merge(current_environment());
-  pid_ = fork_and_execute(command, all, [&] {
+  pid_ = fork_and_execute(command, layered(variables, current_environment()), [&] {
     std::signal(SIGCHLD, on_child);
     ::sigprocmask(SIG_SETMASK, &inherited_mask_, nullptr);
   });

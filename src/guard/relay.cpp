@@ -108,9 +108,7 @@ LoggingWish::LoggingWish(const Environment& variables)
 }
 
 Environment LoggingWish::redirection(const fs::path& folder) const {
-  std::string pattern;
-  for (const char c : folder.native()) pattern.append(c == '%' ? 2 : 1, c);
-  Environment variables{{"NCCL_DEBUG_FILE", pattern + "/%h.%p.log"}};
+  Environment variables{{"NCCL_DEBUG_FILE", replace_all(folder.native(), "%", "%%") + "/%h.%p.log"}};
   if (level_ != Level::info) variables["NCCL_DEBUG"] = "INFO";
   if (level_ != Level::info && !info_after_warning_) {
     variables["NCCL_DEBUG_SUBSYS"] = "INIT,NET,ENV";
@@ -118,8 +116,7 @@ Environment LoggingWish::redirection(const fs::path& folder) const {
     Strings names;
     std::ranges::remove_copy(subsystems_, std::back_inserter(names), "init");
     if (!excluding_) names.emplace_back("init");
-    std::string& list = variables["NCCL_DEBUG_SUBSYS"] = (excluding_ ? "^" : "") + join(names, ",");
-    std::ranges::transform(list, list.begin(), [](unsigned char c) { return std::toupper(c); });
+    variables["NCCL_DEBUG_SUBSYS"] = (excluding_ ? "^" : "") + to_upper(join(names, ","));
   }
   return variables;
 }

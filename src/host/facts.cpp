@@ -37,9 +37,8 @@ std::vector<const HostDevice*> selected_devices(const HostFacts& host) {
 std::optional<std::string> bundle_of_firmware(std::string_view firmware) {
   const auto [release, build] = cut(firmware, "-");
   const auto numbers = split(release, ".");
-  const auto is_name_character = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
-  if (numbers.size() != 3 || !std::ranges::all_of(numbers, is_decimal) || build.empty() ||
-      std::isalpha(static_cast<unsigned char>(build[0])) == 0 || !std::ranges::all_of(build, is_name_character)) {
+  if (numbers.size() != 3 || !std::ranges::all_of(numbers, is_decimal) || !is_made_of(build, "-") ||
+      std::isalpha(static_cast<unsigned char>(build[0])) == 0) {
     return std::nullopt;
   }
   // Some firmware spells a-58 as a58.
@@ -93,15 +92,6 @@ std::string gid_layout(const std::vector<Gid>& gids) {
 
 std::string port_state_name(std::string_view text) {
   return std::string(trim(text.substr(text.find(':') + 1)));  // With no colon, npos + 1 is 0.
-}
-
-bool natural_less(std::string_view left, std::string_view right) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto [in_left, in_right] = std::ranges::mismatch(left, right);
-  const auto digits_left = std::find_if_not(in_left, left.end(), is_digit) - in_left;
-  const auto digits_right = std::find_if_not(in_right, right.end(), is_digit) - in_right;
-  const bool in_number = (digits_left > 0 && digits_right > 0) || (in_left != left.begin() && is_digit(in_left[-1]));
-  return in_number && digits_left != digits_right ? digits_left < digits_right : left < right;
 }
 
 }  // namespace ainic

@@ -137,7 +137,4 @@ std::string gid_layout(const std::vector<Gid>& gids);
 /// The state in sysfs's "4: ACTIVE".
 std::string port_state_name(std::string_view text);
 
-/// Orders runs of digits by their value: ionic_2 before ionic_10.
-bool natural_less(std::string_view left, std::string_view right);
-
 }  // namespace ainic

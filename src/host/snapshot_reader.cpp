@@ -4,7 +4,6 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "base/error.h"
@@ -92,8 +91,7 @@ HostFacts restore_host(Element document) {
     if (device.name.empty()) throw Error("a device has no \"name\"");
     if (device.vendor_id == 0) device.vendor_id = pensando_vendor_id;
     if (device.is_active()) continue;
-    device.state = port_state_name(device.state);
-    for (char& letter : device.state) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    device.state = to_upper(port_state_name(device.state));
   }
   return host;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/borrowed_source.h"
 #include "base/json.h"
 #include "image/layout.h"
 
@@ -11,18 +12,7 @@ namespace {
 constexpr std::size_t most_members = 100'000, longest_member_name = 4096;
 constexpr std::uint64_t largest_archive = 1'000'000'000'000;
 
-class BorrowedSource : public Source {
-public:
-  explicit BorrowedSource(Source& input) : input_(input) {}
-  std::string_view next() override { return input_.next(); }
-
-private:
-  Source& input_;
-};
-
 }  // namespace
-
-SourcePtr borrowed(Source& input) { return std::make_unique<BorrowedSource>(input); }
 
 bool is_tar(std::string_view head) { return head.size() >= 512 && head.substr(257).starts_with("ustar"); }
 

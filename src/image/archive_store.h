@@ -46,9 +46,6 @@ private:
   std::map<std::string, const Member*> placed_;
 };
 
-/// For a function that wants to own its input. `input` must outlive the result.
-SourcePtr borrowed(Source& input);
-
 /// By a stream's first 512 bytes.
 bool is_tar(std::string_view head);
 

@@ -18,14 +18,6 @@ HttpClient daemon_client(HttpClient::Options options, std::chrono::seconds stall
   return HttpClient(std::move(options));
 }
 
-Strings texts_in(const Json& list) {
-  Strings texts;
-  for (const auto& item : list) {
-    if (item.is_string()) texts.push_back(item);
-  }
-  return texts;
-}
-
 }  // namespace
 
 // No limit on silence: a daemon copies a whole image to its disk before it sends the first byte.

@@ -9,11 +9,6 @@
 namespace ainic {
 namespace {
 
-std::string setting_in(const Environment& environment, std::string_view name, const std::string& otherwise = {}) {
-  const auto found = environment.find(name);
-  return found == environment.end() || found->second.empty() ? otherwise : found->second;
-}
-
 /// `certificates` is a folder as in DOCKER_CERT_PATH, or empty for no TLS.
 DaemonAddress parse_daemon_address(const std::string& name, const fs::path& certificates = {}) {
   const auto [scheme, rest] = cut(name, "://");
@@ -35,12 +30,12 @@ DaemonAddress parse_daemon_address(const std::string& name, const fs::path& cert
 }
 
 std::optional<DaemonAddress> chosen_docker_address(const Environment& environment) {
-  const fs::path folder = setting_in(environment, "DOCKER_CONFIG", setting_in(environment, "HOME") + "/.docker");
-  if (const auto host = setting_in(environment, "DOCKER_HOST"); !host.empty()) {
-    const bool uses_tls = !setting_in(environment, "DOCKER_TLS_VERIFY").empty();
-    return parse_daemon_address(host, uses_tls ? setting_in(environment, "DOCKER_CERT_PATH", folder) : "");
+  const fs::path folder = value_in(environment, "DOCKER_CONFIG", value_in(environment, "HOME") + "/.docker");
+  if (const auto host = value_in(environment, "DOCKER_HOST"); !host.empty()) {
+    const bool uses_tls = !value_in(environment, "DOCKER_TLS_VERIFY").empty();
+    return parse_daemon_address(host, uses_tls ? value_in(environment, "DOCKER_CERT_PATH", folder) : "");
   }
-  std::string context = setting_in(environment, "DOCKER_CONTEXT");
+  std::string context = value_in(environment, "DOCKER_CONTEXT");
   if (const fs::path config = folder / "config.json"; context.empty() && ::access(config.c_str(), R_OK) == 0) {
     const std::string text = read_file(config);
     if (!trim(text).empty()) context = text_member(parse_json(text, config.string()), "currentContext");
@@ -60,8 +55,8 @@ std::optional<DaemonAddress> chosen_docker_address(const Environment& environmen
 
 std::vector<DaemonAddress> daemon_addresses(DaemonKind kind, const Environment& environment) {
   if (auto chosen = kind == DaemonKind::any ? chosen_docker_address(environment) : std::nullopt) return {*chosen};
-  if (const auto host = setting_in(environment, "CONTAINER_HOST"); !host.empty()) return {parse_daemon_address(host)};
-  const std::string runtime = setting_in(environment, "XDG_RUNTIME_DIR", "/run/user/" + std::to_string(::getuid()));
+  if (const auto host = value_in(environment, "CONTAINER_HOST"); !host.empty()) return {parse_daemon_address(host)};
+  const std::string runtime = value_in(environment, "XDG_RUNTIME_DIR", "/run/user/" + std::to_string(::getuid()));
   Strings sockets{runtime + "/podman/podman.sock", "/run/podman/podman.sock"};
   if (kind == DaemonKind::any) sockets.insert(sockets.begin(), {"/var/run/docker.sock", runtime + "/docker.sock"});
   std::vector<DaemonAddress> addresses;

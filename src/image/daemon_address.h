@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/http.h"
-#include "base/process.h"
 
 namespace ainic {
 

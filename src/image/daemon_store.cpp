@@ -34,9 +34,7 @@ public:
   void check_writable() const override {}  // The daemon has answered, and the API has no dry run.
 
   void write(const Image& image) override {
-    Strings diff_ids;
-    const Json config = image.config.json();
-    for (const auto& diff_id : member(member(config, "rootfs"), "diff_ids")) diff_ids.push_back(diff_id);
+    const Strings diff_ids = image.diff_ids();
 
     const std::size_t held = daemon_.layers_held(diff_ids);
     try {

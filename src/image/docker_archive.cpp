@@ -9,13 +9,7 @@
 namespace ainic {
 namespace {
 
-Strings tags_of_entry(const Json& entry) {
-  Strings tags;
-  for (const auto& tag : member(entry, "RepoTags")) {
-    if (tag.is_string()) tags.push_back(tag);
-  }
-  return tags;
-}
+Strings tags_of_entry(const Json& entry) { return texts_in(member(entry, "RepoTags")); }
 
 bool is_selected(const Json& entry, std::size_t position, const std::string& selector) {
   if (selector.empty()) return true;

@@ -84,12 +84,14 @@ Document Store::read(const Descriptor& document) const try {
 }
 
 Environment Image::environment() const {
+  return parse_environment(texts_in(member(member(config.json(), "config"), "Env")));
+}
+
+Strings Image::diff_ids() const {
   const Json json = config.json();
-  Strings assignments;
-  for (const auto& assignment : member(member(json, "config"), "Env")) {
-    if (assignment.is_string()) assignments.push_back(assignment);
-  }
-  return parse_environment(assignments);
+  Strings ids;
+  for (const auto& id : member(member(json, "rootfs"), "diff_ids")) ids.push_back(id.is_string() ? id : "");
+  return ids;
 }
 
 bool is_for_platform(const Json& description, const std::string& platform) {
@@ -116,7 +118,7 @@ Image load_image(std::shared_ptr<const Store> store, Document top, const std::st
   image.indexes = std::move(search.indexes);
   for (const auto& layer : member(json, "layers")) image.layers.push_back(Descriptor::from(layer));
   if (image.layers.size() > most_layers) throw Error(fmt::format("it has more than {} layers", most_layers));
-  const auto listed = member(member(image.config.json(), "rootfs"), "diff_ids").size();
+  const auto listed = image.diff_ids().size();
   if (listed != image.layers.size()) {
     throw Error(
         fmt::format("its manifest has {}, but its config lists {}", count_of(image.layers.size(), "layer"), listed));

@@ -89,6 +89,8 @@ struct Image {
   /// What its tag names.
   const Document& top() const { return indexes.empty() ? manifest : indexes.back(); }
   Environment environment() const;
+  /// The digests of the layers when they are not compressed, as the config states them.
+  Strings diff_ids() const;
 };
 
 /// Of a config, or of the platform of an index's entry.

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -182,10 +181,7 @@ Image open_layout(const fs::path& directory, const std::string& tag, const std::
 }
 
 std::unique_ptr<Destination> layout_destination(const fs::path& directory, const std::string& tag) {
-  const auto is_allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("-._:@/+", {&c, 1});
-  };
-  if (!std::ranges::all_of(tag, is_allowed)) {
+  if (!tag.empty() && !is_made_of(tag, "-._:@/+")) {
     throw Error("'" + tag + "' is not a tag: it may have letters, digits and -._:@/+");
   }
   return std::make_unique<LayoutDestination>(directory, tag.empty() ? "latest" : tag);

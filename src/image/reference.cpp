@@ -3,19 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace ainic {
 namespace {
-
-bool is_made_of(std::string_view text, std::string_view signs) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(signs, {&c, 1});
-  });
-}
 
 bool is_plainly_a_host(std::string_view word) {
   return word.find_first_of(".:") != std::string_view::npos || word == "localhost";

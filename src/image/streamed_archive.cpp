@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/borrowed_source.h"
 #include "base/progress.h"
 #include "image/archive_store.h"
 #include "image/layer_scan.h"

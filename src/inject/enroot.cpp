@@ -67,9 +67,7 @@ printf 'LD_LIBRARY_PATH=%s\n' {}"${{library_path:+:$library_path}}" >>"$ENROOT_E
 )sh";
 
 std::string fstab_field(std::string_view text) {
-  std::string field;
-  for (const char letter : text) field += letter == ' ' ? "\\040" : letter == '\\' ? "\\134" : std::string(1, letter);
-  return shell_quote(field);
+  return shell_quote(replace_all(replace_all(text, "\\", "\\134"), " ", "\\040"));
 }
 
 std::string within_root(const TreePath& path) {

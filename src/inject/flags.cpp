@@ -38,18 +38,9 @@ memlock=$(ulimit -l)
 if [ "$memlock" = unlimited ]; then memlock=-1; else memlock=$((memlock * 1024)); fi
 )sh";
 
-std::string with_each_escaped(std::string_view text, std::string_view special, char escape) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (special.find(letter) != std::string_view::npos) escaped += escape;
-    escaped += letter;
-  }
-  return escaped;
-}
-
 /// All three runtimes read the value of --mount as a line of CSV.
 std::string csv_field(const std::string& text) {
-  return text.find_first_of(",\"") == std::string::npos ? text : '"' + with_each_escaped(text, "\"", '"') + '"';
+  return text.find_first_of(",\"") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
 }
 
 /// --mount fails on a missing source, where --volume would make a folder of it.
@@ -64,8 +55,8 @@ Strings mount_flags(const std::string& runtime, const MountPlan& plan, const fs:
   if (plan.library_folder) {
     flags.emplace_back("--env");
     // Apptainer has a shell evaluate the value.
-    flags.push_back("LD_LIBRARY_PATH=" +
-                    with_each_escaped(plan.library_path, runtime == "apptainer" ? "$`" : "", '\\'));
+    const auto escaped = replace_all(replace_all(plan.library_path, "$", "\\$"), "`", "\\`");
+    flags.push_back("LD_LIBRARY_PATH=" + (runtime == "apptainer" ? escaped : plan.library_path));
   }
   return flags;
 }

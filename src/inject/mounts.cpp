@@ -70,8 +70,7 @@ MountPlan plan_mounts(const Tree& tree, const ImageFacts& image) {
   if (!image.libionic_by_name) {
     plan.library_folder = (plan.mounts.back().target / staged_provider).parent();
     plan.library_path = plan.library_folder->str();
-    const auto own = image.environment.find("LD_LIBRARY_PATH");
-    if (own != image.environment.end() && !own->second.empty()) plan.library_path += ":" + own->second;
+    if (const auto own = value_in(image.environment, "LD_LIBRARY_PATH"); !own.empty()) plan.library_path += ":" + own;
   }
   for (const auto& mount : plan.mounts) require_plain_text(mount.target.str(), "the path of a file in the image");
   require_plain_text(plan.library_path, "the image's LD_LIBRARY_PATH");

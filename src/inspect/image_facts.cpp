@@ -35,9 +35,8 @@ std::vector<TreePath> libraries_in_usual_places(const Loader& loader, const Envi
       places.push_back(TreePath(prefix) / "lib/python3*/*-packages" / place);
     }
   }
-  if (const auto search_path = environment.find("LD_LIBRARY_PATH"); search_path != environment.end()) {
-    for (const auto place : split(search_path->second, ":;")) places.emplace_back(place);
-  }
+  const std::string search_path = value_in(environment, "LD_LIBRARY_PATH");
+  for (const auto place : split(search_path, ":;")) places.emplace_back(place);
   std::set<TreePath> libraries, searched;
   for (const auto& place : places) {
     try {

@@ -40,8 +40,7 @@ std::vector<Deb::File> read_member(Source& member) {
 /// These fields become file names and lines of dpkg's database.
 void require_word(const Stanza& control, const char* field) {
   const auto value = control.get(field);
-  constexpr const char* allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.+-~:_";
-  if (value.empty() || value.find_first_not_of(allowed) != std::string::npos) {
+  if (!is_made_of(value, ".+-~:_")) {
     throw Error(fmt::format("its {} field, '{}', is missing or malformed", field, value));
   }
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/own_program.h"
 #include "host/qos.h"
 #include "rccl/prediction.h"
 #include "rccl/variables.h"
@@ -207,7 +208,7 @@ private:
       throw Error(ErrorKind::refused, fmt::format("--gin: {} ({}) {}", build.path, describe(build), fault))
           .hint("the plugin is for RCCL 2.30.7 and later; leave --gin out for this one");
     }
-    const fs::path plugin = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/librccl-gin-ainic.so";
+    const fs::path plugin = fs::read_symlink(running_program).parent_path().parent_path() / "lib/librccl-gin-ainic.so";
     if (!fs::exists(plugin)) {
       throw Error("--gin: there is no " + plugin.string())
           .hint("the plugin belongs in lib/, beside the bin/ that holds ainic");

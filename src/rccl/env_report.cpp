@@ -38,7 +38,7 @@ Strings add_prediction(const RcclInstallation& installation, const HostFacts& ho
     const Prediction own = predict(rccl, installation, host, variables);
     text.push_back(fmt::format("RCCL {}: {}", build.path, describe(build)));
     report.data["rccl"].push_back({{"path", build.path},
-                                   {"version", build.version.empty() ? Json() : Json(build.version)},
+                                   {"version", null_if_empty(build.version)},
                                    {"build", describe(build)},
                                    {"net", own.net.backend()},
                                    {"gin", own.gin.backend()}});

@@ -16,11 +16,7 @@ std::string as_comment(std::string text, std::string_view indent = "") {
 }
 
 /// Kubernetes expands $(NAME) in a value, and reads $$ as $.
-std::string kubernetes_value(const std::string& value) {
-  std::string escaped;
-  for (const char c : value) escaped.append(c == '$' ? 2 : 1, c);
-  return dump_json(escaped);
-}
+std::string kubernetes_value(const std::string& value) { return dump_json(replace_all(value, "$", "$$")); }
 
 }  // namespace
 

@@ -41,11 +41,6 @@ bool belongs_to_another_library(std::string_view name) {
   return name.starts_with("CCL_") || (name.substr(1).starts_with("CCL_") && !is_rccl_variable(name));
 }
 
-std::string in_capitals(std::string name) {
-  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return name;
-}
-
 }  // namespace
 
 bool is_rccl_variable(std::string_view name) {
@@ -58,7 +53,7 @@ std::optional<std::string> meant_variable(const std::string& name, const Strings
   const auto& known = known_variables();
   if (name.size() < shortest || name.size() > longest) return std::nullopt;
   if (known.contains(name) || std::ranges::count(read_by_builds, name) > 0) return std::nullopt;
-  const std::string capitals = in_capitals(name);
+  const std::string capitals = to_upper(replace_all(name, "-", "_"));
   if (belongs_to_another_library(capitals)) return std::nullopt;
 
   Strings candidates{capitals};
@@ -86,11 +81,6 @@ Setting setting_in(const Environment& variables, std::string_view name) {
 
 Settings settings_of(const Environment& variables) {
   return [&variables](const char* name) { return setting_in(variables, name); };
-}
-
-Environment layered(Environment upper, Environment lower) {
-  upper.merge(lower);
-  return upper;
 }
 
 }  // namespace ainic

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/process.h"
+#include "base/environment.h"
 #include "selection/settings.h"
 
 namespace ainic {
@@ -20,8 +20,5 @@ Setting setting_in(const Environment& variables, std::string_view name);
 
 /// `variables` must outlive the result.
 Settings settings_of(const Environment& variables);
-
-/// `upper`, and whatever else `lower` sets.
-Environment layered(Environment upper, Environment lower);
 
 }  // namespace ainic

@@ -13,10 +13,6 @@ namespace {
 constexpr int deepest_sourcing = 16;
 constexpr std::uint64_t most_bytes_handled = 16'000'000;
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 }  // namespace
 
 /// The compound commands that are open, and whether the command at hand is reached.

@@ -41,8 +41,7 @@ OverlayTree without_removal_scripts(const Tree& tree, const DpkgDatabase& dpkg, 
 
 /// A Dockerfile has other rules of quoting in each instruction, so it gets no text that would need any.
 const std::string& plain_word(const std::string& text, std::string_view what) {
-  constexpr const char* plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@+~-";
-  if (text.find_first_not_of(plain) == std::string::npos) return text;
+  if (text.empty() || is_made_of(text, "_.:@+~-")) return text;
   throw Error(fmt::format("{}, '{}', cannot be written in a Dockerfile", what, text)).hint("swap with -o alone");
 }
 

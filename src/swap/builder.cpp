@@ -17,13 +17,6 @@
 namespace ainic {
 namespace {
 
-Strings diff_ids_of(const Image& image) {
-  const Json config = image.config.json();
-  Strings ids;
-  for (const auto& id : member(member(config, "rootfs"), "diff_ids")) ids.push_back(id.is_string() ? id : "");
-  return ids;
-}
-
 /// One build, under names of its own, which are taken out of the builder's store again.
 class Build {
 public:
@@ -119,10 +112,10 @@ std::string build_layer(const std::string& builder, const Image& base, const Bui
   build.build(context, build.provide(base));
 
   const Json config = base.config.json();
-  const Strings below = diff_ids_of(base);
+  const Strings below = base.diff_ids();
   const Image result =
       build.export_result(below, text_member(config, "os") + "/" + text_member(config, "architecture"));
-  const Strings all = diff_ids_of(result);
+  const Strings all = result.diff_ids();
   if (all.size() <= below.size() || !std::equal(below.begin(), below.end(), all.begin())) {
     throw Error(builder + " built on other layers than those of the image");
   }

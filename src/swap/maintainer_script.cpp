@@ -8,10 +8,6 @@
 namespace ainic {
 namespace {
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 struct ShellCommand {
   Strings words;
   std::string end;         ///< What follows it: a newline, ";", ";;", "&&", "||", "|" or ")".
