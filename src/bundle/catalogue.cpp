@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -18,6 +19,12 @@ constexpr std::string_view shipped_catalogue =
     ;
 
 }  // namespace
+
+Strings Bundle::codenames() const {
+  Strings names;
+  for (const auto& distribution : packages) names.push_back(distribution.first);
+  return names;
+}
 
 std::optional<std::string> Bundle::libionic(const std::string& codename) const {
   std::optional<std::string> highest;
@@ -107,6 +114,14 @@ void Catalogue::merge(const Catalogue& other) {
 void Catalogue::sort() {
   std::ranges::stable_sort(bundles,
                            [](const Bundle& a, const Bundle& b) { return compare_version_part(a.name, b.name) > 0; });
+}
+
+Strings Catalogue::codenames() const {
+  std::set<std::string> names;
+  for (const auto& bundle : bundles) {
+    for (auto& name : bundle.codenames()) names.insert(std::move(name));
+  }
+  return {names.begin(), names.end()};
 }
 
 const Bundle* Catalogue::find(std::string_view name) const {

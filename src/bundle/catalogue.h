@@ -22,6 +22,7 @@ struct Bundle {
   /// Some published folders hold nothing that apt could install.
   bool is_placeholder() const { return packages.empty(); }
 
+  Strings codenames() const;
   /// For that codename. With none given, that of the newest distribution.
   std::optional<std::string> libionic(const std::string& codename = {}) const;
   /// Also true for the version as a library's file name gives it, without the package's revision.
@@ -36,7 +37,8 @@ struct Catalogue {
 
   /// What ships with ainic.
   static Catalogue shipped();
-  /// That, and what earlier listings of repositories left in the cache. It never touches the network.
+  /// That, and what earlier listings of repositories left in the cache. It never touches the network,
+  /// but it reads those files at each call.
   static Catalogue known();
 
   static Catalogue parse(std::string_view json, std::string_view origin);
@@ -46,6 +48,8 @@ struct Catalogue {
   void merge(const Catalogue& other);
   void sort();
 
+  /// Of all its bundles, sorted.
+  Strings codenames() const;
   const Bundle* find(std::string_view name) const;
   /// Names with a build number come first: one without can move to another libionic.
   std::vector<const Bundle*> with_libionic(std::string_view version) const;

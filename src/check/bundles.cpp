@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "bundle/listing.h"
 #include "bundle/mirror.h"
@@ -14,20 +13,11 @@
 namespace ainic {
 namespace {
 
-Strings codenames_of(const Bundle& bundle) {
-  Strings codenames;
-  for (const auto& distribution : bundle.packages) codenames.push_back(distribution.first);
-  return codenames;
-}
-
-void require_codename(const std::vector<Bundle>& bundles, const std::string& codename) {
-  std::set<std::string> all;
-  for (const auto& bundle : bundles) {
-    for (auto& name : codenames_of(bundle)) all.insert(std::move(name));
-  }
-  if (codename.empty() || all.contains(codename) || all.contains("*")) return;
-  throw Error(ErrorKind::not_found, fmt::format("there are no packages for {}, only for: {}", codename,
-                                                join({all.begin(), all.end()}, ", ")));
+void require_codename(const Catalogue& catalogue, const std::string& codename) {
+  const Strings all = catalogue.codenames();
+  if (codename.empty() || std::ranges::binary_search(all, codename) || std::ranges::binary_search(all, "*")) return;
+  throw Error(ErrorKind::not_found,
+              fmt::format("there are no packages for {}, only for: {}", codename, join(all, ", ")));
 }
 
 std::vector<Strings> package_rows(const Bundle& bundle, const std::string& codename) {
@@ -43,7 +33,7 @@ Strings bundle_row(const Bundle& bundle, const std::string& codename, const Host
   const auto mark = of_host != nullptr ? "<- this host: " + of_host->reason : "";
   if (bundle.is_placeholder()) return {bundle.name, "(placeholder)", "", "", mark};
   return {bundle.name, bundle.libionic(codename).value_or("-"), bundle.abi ? std::to_string(*bundle.abi) : "",
-          join(codenames_of(bundle), " "), mark};
+          join(bundle.codenames(), " "), mark};
 }
 
 /// A mirror has folders that are named as bundles are, so those need a slash to count as paths.
@@ -73,7 +63,7 @@ Report list_published(const BundlesRequest& request, const Repository& repositor
   if (!named.empty()) {
     std::erase_if(catalogue.bundles, [&](const Bundle& other) { return std::ranges::count(named, other.name) == 0; });
   }
-  require_codename(catalogue.bundles, codename);
+  require_codename(catalogue, codename);
 
   Json items = Json::array();
   std::vector<Strings> rows{{"BUNDLE", "LIBIONIC", "ABI", "CODENAMES"}};

@@ -48,6 +48,7 @@ ImageFacts facts_of(const OpenedImage& image) try {
 ImageJudge::ImageJudge(const OpenedImage& image, bool is_own_system)
     : image_(image), facts_(facts_of(image)), rccl_(facts_, *image.tree, is_own_system) {
   if (!is_own_system && image.platform == OpenOptions().platform) require_usual_processor(facts_);
+  look_up_bundle(facts_, catalogue_);
 }
 
 Findings ImageJudge::on(const HostFacts& host, const std::string& remedy) const {

@@ -12,7 +12,9 @@ namespace ainic {
 
 Report inspect(const std::string& image, const OpenOptions& options) {
   const OpenedImage opened = open_image(image, options);
-  const ImageFacts facts = facts_of(opened);
+  const Catalogue catalogue = Catalogue::known();
+  ImageFacts facts = facts_of(opened);
+  look_up_bundle(facts, catalogue);
   Report report{.headline = image + ": " + image_summary(facts),
                 .body = image_details(facts),
                 .findings = judge_image(facts, remedy_for(opened, facts, {}, {})),

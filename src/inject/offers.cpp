@@ -47,6 +47,8 @@ public:
     if (has_nics) put_hosts_first();
     if (!source_.named_) add_for_other_nodes(has_nics);
     add_images_own();
+
+    // Only now, when it has what the listing above has added.
     const Catalogue catalogue = Catalogue::known();
     for (auto& [offer, facts] : proved_) {
       const Bundle* bundle = offer.bundle ? catalogue.find(*offer.bundle) : nullptr;
@@ -113,9 +115,10 @@ private:
   }
 
   void put_hosts_first() {
+    const Catalogue catalogue = Catalogue::known();
     Strings misfits;
     for (auto proved = proved_.begin(); proved != proved_.end(); ++proved) {
-      const Findings findings = judge_pair(proved->facts, source_.host_, Catalogue::known(), {});
+      const Findings findings = judge_pair(proved->facts, source_.host_, catalogue, {});
       if (verdict_of(findings) == Verdict::fail) {
         misfits.push_back(fmt::format("{}: {}", proved->offer.name, first_error(findings)));
         continue;

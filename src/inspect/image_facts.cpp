@@ -115,23 +115,17 @@ ProviderSearch assume_provider(const Loader& loader, const DpkgDatabase& dpkg) {
   return {.providers = {provider}};
 }
 
-/// Sources say little by themselves: apt takes the highest version of all of them. So the version decides.
-std::optional<std::string> identify_bundle(const ImageFacts& facts) {
-  const auto version = facts.version_of("libionic1");
-  if (!version || (facts.provider() != nullptr && facts.provider()->integrity == Integrity::modified)) {
-    return std::nullopt;
-  }
-  if (const auto* pin = facts.apt.deciding_pin();
-      pin != nullptr && !pin->bundle.empty() && pin->pin == "version " + *version) {
-    return pin->bundle;
-  }
-  const Catalogue catalogue = Catalogue::known();
-  const auto candidates = catalogue.with_libionic(*version);
-  for (const Bundle* candidate : candidates) {
-    const auto names_it = [&](const AptState::Source& source) { return source.bundle == candidate->name; };
-    if (std::ranges::any_of(facts.apt.sources, names_it)) return candidate->name;
-  }
-  return candidates.empty() ? std::nullopt : std::optional(candidates[0]->name);
+/// dpkg's, unless the provider is not the file that the package shipped.
+std::optional<std::string> trusted_version(const ImageFacts& facts) {
+  const bool is_modified = facts.provider() != nullptr && facts.provider()->integrity == Integrity::modified;
+  return is_modified ? std::nullopt : facts.version_of("libionic1");
+}
+
+std::optional<std::string> bundle_by_own_pin(const ImageFacts& facts) {
+  const auto version = trusted_version(facts);
+  const auto* pin = facts.apt.deciding_pin();
+  if (!version || pin == nullptr || pin->bundle.empty() || pin->pin != "version " + *version) return std::nullopt;
+  return pin->bundle;
 }
 
 }  // namespace
@@ -172,8 +166,19 @@ ImageFacts read_image_facts(const Tree& tree, Environment environment, bool part
     facts.rival_libibverbs = find_rival_libibverbs(loader, dpkg, facts);
   }
   if (const Provider* provider = facts.provider()) facts.bundle = bundle_by_receipt(loader, *provider);
-  if (!facts.bundle) facts.bundle = identify_bundle(facts);
+  if (!facts.bundle) facts.bundle = bundle_by_own_pin(facts);
   return facts;
+}
+
+void look_up_bundle(ImageFacts& facts, const Catalogue& catalogue) {
+  const auto version = trusted_version(facts);
+  if (facts.bundle || !version) return;
+  // Sources say little by themselves: apt takes the highest version of all of them. So the version decides.
+  for (const Bundle* candidate : catalogue.with_libionic(*version)) {
+    const bool is_a_source = std::ranges::count(facts.apt.sources, candidate->name, &AptState::Source::bundle) > 0;
+    if (is_a_source || !facts.bundle) facts.bundle = candidate->name;
+    if (is_a_source) return;
+  }
 }
 
 }  // namespace ainic

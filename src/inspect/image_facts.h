@@ -10,6 +10,8 @@
 
 namespace ainic {
 
+struct Catalogue;
+
 struct RcclLibrary {
   std::string path;
   Strings literals;  ///< Sorted. Its strings that mention RCCL, NCCL, ionic, plugins or IB.
@@ -28,7 +30,7 @@ struct ImageFacts {
   bool has_dpkg = false;
   std::map<std::string, std::string> packages;  ///< The installed ones of the bundle, rdma-core and RCCL.
   AptState apt;
-  std::optional<std::string> bundle;
+  std::optional<std::string> bundle;  ///< As a swap has recorded it in the image, or from `look_up_bundle`.
 
   ProviderSearch verbs;
   std::optional<FoundLibrary> libionic_by_name;  ///< As `RcclLibrary::libionic`, for a caller with no paths of its own.
@@ -46,5 +48,8 @@ struct ImageFacts {
 
 /// `partial` says that the tree is only the top of an image.
 ImageFacts read_image_facts(const Tree& tree, Environment environment, bool partial = false);
+
+/// Where the image does not name its bundle, finds it by libionic1's version.
+void look_up_bundle(ImageFacts& facts, const Catalogue& catalogue);
 
 }  // namespace ainic

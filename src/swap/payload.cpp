@@ -171,13 +171,8 @@ Payload BundleShelf::choose_for(const HostFacts& host) const {
     return payload;
   }
   if (!has_codename && trial == nullptr) {
-    std::set<std::string> codenames;
-    for (const auto& bundle : catalogue.bundles) {
-      for (const auto& distribution : bundle.packages) codenames.insert(distribution.first);
-    }
-    throw Error(ErrorKind::not_found,
-                fmt::format("{} has no bundle for the image's codename, {}, only for: {}", repository.name(), codename,
-                            join({codenames.begin(), codenames.end()}, ", ")))
+    throw Error(ErrorKind::not_found, fmt::format("{} has no bundle for the image's codename, {}, only for: {}",
+                                                  repository.name(), codename, join(catalogue.codenames(), ", ")))
         .hint("'ainic inject' takes another distribution's build if it loads, and --from-host a node's own");
   }
   throw Error(ErrorKind::refused,
