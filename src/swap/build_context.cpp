@@ -141,7 +141,7 @@ BuildContext plan_build(const OpenedImage& base, const Payload& payload) {
     throw Error(ErrorKind::refused, "the image has no /bin/sh for a builder to run").hint("swap it with -o alone");
   }
 
-  BuildContext context{.expected = read_image_facts(plan.changes, base.environment), .findings = plan.findings};
+  BuildContext context{.expected = plan.result, .findings = plan.findings};
   const auto add_file = [&](const std::string& name, const std::string& bytes) {
     context.files[fmt::format("{}/{}", context_folder, name)] = bytes;
   };

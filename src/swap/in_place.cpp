@@ -23,7 +23,7 @@ Report swap_in_place(const SwapRequest& request, const HostFacts& host) {
   const Plan plan = plan_swap(*base.tree, base.environment, payload);
   Report report = swap_report({.done = "changed " + request.image,
                                .before = before,
-                               .after = read_image_facts(plan.changes, base.environment),
+                               .after = plan.result,
                                .payload = payload,
                                .findings = plan.findings,
                                .data = {{"image", request.image}, {"digest", nullptr}}},

@@ -125,23 +125,24 @@ Plan plan_swap(const Tree& tree, const Environment& environment, const Payload& 
   const std::string soname = soname_or_default(library);
 
   Plan plan{OverlayTree(&tree)};
-  OverlayTree& result = plan.changes;
+  OverlayTree& changes = plan.changes;
   Strings removed, mended;
   const TreePath provider =
-      payload.loose ? install_loose(result, library, soname, removed) : install_packages(result, payload, removed);
-  result.remove(receipt_path);
-  if (payload.loose && payload.bundle) result.put_file(receipt_path, receipt_for(*payload.bundle, library.content));
+      payload.loose ? install_loose(changes, library, soname, removed) : install_packages(changes, payload, removed);
+  changes.remove(receipt_path);
+  if (payload.loose && payload.bundle) changes.put_file(receipt_path, receipt_for(*payload.bundle, library.content));
   if (payload.loose) plan.findings.push_back(outside_packages(provider));
 
   std::set<std::string, std::less<>> shipped{std::string(provider.name())};
   for (const auto& deb : payload.packages) {
     for (const auto& file : deb.files) shipped.emplace(file.path.name());
   }
-  remove_leftovers(result, provider, soname, shipped, mended);
-  run_ldconfig(result, [&](std::string_view name) { return name.starts_with("libionic") || shipped.contains(name); });
-  introduce_to_libibverbs(result, environment, provider, soname);
-  relink_strays(result, environment, provider, soname, mended);
-  assert_swapped(read_image_facts(result, environment), payload);
+  remove_leftovers(changes, provider, soname, shipped, mended);
+  run_ldconfig(changes, [&](std::string_view name) { return name.starts_with("libionic") || shipped.contains(name); });
+  introduce_to_libibverbs(changes, environment, provider, soname);
+  relink_strays(changes, environment, provider, soname, mended);
+  plan.result = read_image_facts(changes, environment);
+  assert_swapped(plan.result, payload);
 
   if (!removed.empty()) {
     plan.findings.push_back(

@@ -8,6 +8,7 @@ namespace ainic {
 /// A swap as changes to files, not yet written anywhere.
 struct Plan {
   OverlayTree changes;
+  ImageFacts result;
   Findings findings;
 };
 
