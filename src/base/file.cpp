@@ -166,6 +166,11 @@ TemporaryDirectory::TemporaryDirectory(const fs::path& parent)
 
 TemporaryDirectory::~TemporaryDirectory() { remove_quietly(path_); }
 
+fs::path config_directory() {
+  if (const auto config = environment_variable("XDG_CONFIG_HOME")) return *config;
+  return fs::path(environment_variable("HOME").value_or("/nonexistent")) / ".config";
+}
+
 fs::path cache_directory() {
   if (const auto cache = environment_variable("XDG_CACHE_HOME")) return fs::path(*cache) / "ainic";
   if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/ainic";

@@ -85,6 +85,9 @@ private:
   OnInterrupt on_interrupt_;
 };
 
+/// Where the user's programs keep their settings.
+fs::path config_directory();
+
 /// The user's ainic cache folder. It may not exist yet.
 fs::path cache_directory();
 

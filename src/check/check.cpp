@@ -53,8 +53,7 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   const std::string remedy = remedy_for(opened, image, host, arguments);
 
   Report report;
-  const bool is_login_node =
-      !is_own_system && host.is_this_machine && host.devices.empty() && host.idle_functions.empty();
+  const bool is_login_node = !is_own_system && host.is_this_machine && !host.has_ainic();
   if (is_login_node) {
     arguments.insert(arguments.end(), {"--host", "host.json"});
     report.findings = judge.on({}, remedy_for(opened, image, {}, arguments));

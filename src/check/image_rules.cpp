@@ -22,7 +22,7 @@ Finding judge_missing_provider(const ImageFacts& image, const std::string& remed
             fmt::format("install libibverbs in the image ({}), then: {}",
                         image.has_dpkg ? "apt-get install libibverbs1" : "dnf install libibverbs", remedy)};
   }
-  if (!verbs->private_abi || verbs->config_directory.empty()) {
+  if (!verbs->is_understood()) {
     return {"provider-unknown",
             Severity::warning,
             "it cannot be told where this libibverbs looks for providers",

@@ -13,7 +13,7 @@ std::string with_unit(const std::optional<int>& number, const char* unit = "") {
 }
 
 /// A port that is down has no rate or addresses to speak of, and that is one difference, not three.
-bool may_carry_traffic(const HostDevice& device) { return device.state.empty() || device.is_active(); }
+bool may_carry_traffic(const HostDevice& device) { return !device.is_down(); }
 
 struct Reading {
   std::string value;

@@ -89,7 +89,7 @@ void write_report(const GuardRequest& request, const Report& report) {
 /// Whether the job may start.
 bool passes_check(const GuardRequest& request, const HostFacts& host, Findings findings) {
   Report report;
-  if (host.devices.empty() && host.idle_functions.empty()) {
+  if (!host.has_ainic()) {
     // A login node, or a job on one node. If it does span nodes over TCP, its log will say so.
     if (!request.no_check && is_first_on_node()) tell("this machine has no AINIC, so only RCCL's log is watched");
   } else if (!request.no_check) {

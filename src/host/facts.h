@@ -63,6 +63,8 @@ struct HostDevice {
   std::optional<int> driver_id;  ///< The kernel driver, as RDMA netlink numbers it. Only from a live host.
 
   bool is_active() const { return state == "ACTIVE"; }
+  /// A port whose state could not be read is neither.
+  bool is_down() const { return !state.empty() && !is_active(); }
 };
 
 /// An AINIC's PCI function that has no RDMA device.
@@ -112,6 +114,9 @@ struct HostFacts {
   std::string nicctl_problem;             ///< Why nicctl, although it is there, told nothing.
   bool is_this_machine = false;           ///< Read live, not from a folder or a snapshot. Not stored.
   std::string folder;                     ///< Where its files can be read; empty for a snapshot. Not stored.
+
+  /// Also one that no driver runs. A login node has none.
+  bool has_ainic() const { return !devices.empty() || !idle_functions.empty(); }
 };
 
 std::vector<const HostDevice*> selected_devices(const HostFacts& host);

@@ -30,12 +30,10 @@ std::string netdev_word(const HostDevice& device) {
   return device.netdev.empty() ? "NETDEV" : shell_quote(device.netdev);
 }
 
-bool is_down(const HostDevice& device) { return !device.state.empty() && !device.is_active(); }
-
 const DeviceRule device_rules[] = {
     {"port-down", Severity::error, "the port is not active on {}; RCCL skips such a NIC without a word",
      [](const HostDevice& device) -> Evidence {
-       if (!is_down(device)) return {};
+       if (!device.is_down()) return {};
        return device.state + (device.physical_state.empty() ? "" : " (" + device.physical_state + ")");
      },
      [](const HostDevice& device) {
@@ -46,7 +44,7 @@ const DeviceRule device_rules[] = {
      }},
     {"no-gid", Severity::error, "there is no routable RoCE v2 GID on {}, so peers cannot be reached",
      [](const HostDevice& device) -> Evidence {
-       if (is_down(device) || !device.gids || routable_gid(device) != nullptr) return {};
+       if (device.is_down() || !device.gids || routable_gid(device) != nullptr) return {};
        return "GIDs: " + gid_layout(*device.gids);
      },
      [](const HostDevice& device) {

@@ -13,14 +13,13 @@ namespace ainic {
 namespace {
 
 fs::path home_folder() { return environment_variable("HOME").value_or("/nonexistent"); }
-fs::path config_folder() { return environment_variable("XDG_CONFIG_HOME").value_or(home_folder() / ".config"); }
 
 std::vector<fs::path> credential_files() {
   if (const auto named = environment_variable("REGISTRY_AUTH_FILE")) return {*named};
   std::vector<fs::path> files;
   if (const auto runtime = environment_variable("XDG_RUNTIME_DIR"))
     files.push_back(fs::path(*runtime) / "containers/auth.json");
-  files.push_back(config_folder() / "containers/auth.json");
+  files.push_back(config_directory() / "containers/auth.json");
   files.push_back(fs::path(environment_variable("DOCKER_CONFIG").value_or(home_folder() / ".docker")) / "config.json");
   return files;
 }
@@ -82,7 +81,7 @@ std::optional<Credentials> find_credentials(const Reference& reference) {
   const auto from_enroot = [&] {
     return find_enroot_credentials(
         reference,
-        fs::path(environment_variable("ENROOT_CONFIG_PATH").value_or(config_folder() / "enroot")) / ".credentials");
+        fs::path(environment_variable("ENROOT_CONFIG_PATH").value_or(config_directory() / "enroot")) / ".credentials");
   };
   if (auto credentials = reference.user.empty() ? std::nullopt : from_enroot()) return credentials;
   for (const auto& file : credential_files()) {
@@ -103,7 +102,7 @@ std::optional<Credentials> find_credentials(const Reference& reference) {
 
 HttpClient::Options tls_options(const std::string& registry) {
   HttpClient::Options options;
-  for (const auto& base : {config_folder() / "containers", fs::path("/etc/containers"), fs::path("/etc/docker")}) {
+  for (const auto& base : {config_directory() / "containers", fs::path("/etc/containers"), fs::path("/etc/docker")}) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(base / "certs.d" / registry, absent)) {
       const fs::path& file = entry.path();

@@ -117,8 +117,7 @@ std::optional<std::string> site_setting(std::string_view key) {
 fs::path enroot_configuration() {
   if (const auto own = environment_variable("ENROOT_CONFIG_PATH")) return *own;
   if (const auto site = site_setting("ENROOT_CONFIG_PATH"); site && !site->empty()) return *site;
-  if (const auto all = environment_variable("XDG_CONFIG_HOME")) return fs::path(*all) / "enroot";
-  return fs::path(environment_variable("HOME").value_or("/nonexistent")) / ".config/enroot";
+  return config_directory() / "enroot";
 }
 
 }  // namespace

@@ -214,7 +214,7 @@ private:
 
 OfferSource::OfferSource(const PayloadRequest& request, const Strings& also, const HostFacts& host)
     : request_(request), also_(also), host_(host) {
-  if (request.from_host || !request.bundle.empty() || !request.files.empty()) named_.emplace(request, host);
+  if (request.names_a_source()) named_.emplace(request, host);
   for (const auto& bundle : also) require_bundle(Repository(request.repository), bundle);
 }
 

@@ -174,9 +174,7 @@ ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, con
 ProviderSearch find_provider(const Loader& loader, const DpkgDatabase& dpkg, const Environment& environment,
                              const std::optional<FoundLibrary>& libibverbs) {
   ProviderSearch search{.libibverbs = read_libibverbs(loader, libibverbs)};
-  if (!search.libibverbs || !search.libibverbs->private_abi || search.libibverbs->config_directory.empty()) {
-    return search;
-  }
+  if (!search.libibverbs || !search.libibverbs->is_understood()) return search;
   const VerbsLibrary& verbs = *search.libibverbs;
 
   ProviderFinder finder(loader, dpkg, search);

@@ -16,6 +16,9 @@ struct VerbsLibrary {
   std::optional<int> private_abi;  ///< The NN of "-rdmavNN.so" and IBVERBS_PRIVATE_NN.
   std::string provider_directory, config_directory;
   Strings load_errors;
+
+  /// Whether its strings tell how it looks for providers.
+  bool is_understood() const { return private_abi && !config_directory.empty(); }
 };
 
 enum class Integrity {

@@ -10,6 +10,9 @@
 
 namespace ainic {
 
+/// Where apt marks the packages that it installed only as dependencies.
+inline constexpr const char* apt_marks_path = "/var/lib/apt/extended_states";
+
 struct AptSource {
   TreePath file;
   std::string uri;

@@ -55,14 +55,18 @@ std::vector<Alternatives> parse_relations(std::string_view field) {
   return relations;
 }
 
+std::vector<Alternatives> needs_of(const Stanza& package) {
+  return parse_relations(package.get("Pre-Depends") + "," + package.get("Depends"));
+}
+
 std::string describe(const Alternatives& alternatives) {
   Strings choices;
   for (const auto& relation : alternatives) choices.push_back(relation.str());
   return join(choices, " | ");
 }
 
-bool names_package(std::string_view field, const Stanza& package) {
-  return std::ranges::any_of(parse_relations(field), [&](const Alternatives& alternatives) {
+bool names_package(const std::vector<Alternatives>& relations, const Stanza& package) {
+  return std::ranges::any_of(relations, [&](const Alternatives& alternatives) {
     return std::ranges::any_of(alternatives, [&](const Relation& relation) { return relation.is_met_by(package); });
   });
 }

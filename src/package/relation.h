@@ -22,9 +22,11 @@ using Alternatives = std::vector<Relation>;
 
 std::vector<Alternatives> parse_relations(std::string_view field);
 
+/// Its Pre-Depends and Depends.
+std::vector<Alternatives> needs_of(const Stanza& package);
 std::string describe(const Alternatives& alternatives);
 
-/// Whether any relation in the field is met by the package.
-bool names_package(std::string_view field, const Stanza& package);
+/// Whether the package meets any one of the relations.
+bool names_package(const std::vector<Alternatives>& relations, const Stanza& package);
 
 }  // namespace ainic

@@ -93,7 +93,7 @@ private:
   void name_devices() {
     Strings up, down;
     for (const auto* device : selected_devices(host_)) {
-      (device->state.empty() || device->is_active() ? up : down).push_back(device->name);
+      (device->is_down() ? down : up).push_back(device->name);
     }
     if (up.empty()) return leave_open(dialect_.devices, "devices-unknown", "no AINIC is up", "ainic host");
     const std::string end(dialect_.device_end);

@@ -128,8 +128,7 @@ private:
     if (integer_setting(setting("NCCL_IB_DISABLE"), 0) != 0) return "NCCL_IB_DISABLE is set";
     const HcaFilter filter(setting("NCCL_IB_HCA").value_or(""));
     const auto is_offered = [&](const HostDevice& device) {
-      return filter.selects(device.name, 1) && (device.state.empty() || device.is_active()) &&
-             (device.access.empty() || device.access == "ok");
+      return filter.selects(device.name, 1) && !device.is_down() && (device.access.empty() || device.access == "ok");
     };
     if (std::ranges::any_of(host_.other_devices, is_offered)) return {};
     if (!host_.devices.empty() && std::ranges::none_of(host_.devices, is_offered)) {

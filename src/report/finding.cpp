@@ -7,6 +7,11 @@ namespace ainic {
 
 void append(Findings& findings, Findings more) { std::ranges::move(more, std::back_inserter(findings)); }
 
+Findings worst_first(Findings findings) {
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
+  return findings;
+}
+
 Verdict verdict_of(const Findings& findings, bool strict) {
   const auto fails = [&](const Finding& finding) {
     return !finding.undecided && finding.severity <= (strict ? Severity::warning : Severity::error);

@@ -22,6 +22,8 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 void append(Findings& findings, Findings more);
+/// Those of one severity keep their order.
+Findings worst_first(Findings findings);
 
 enum class Verdict { pass, fail, unknown };
 

@@ -86,8 +86,7 @@ std::string html_section(std::string_view title, std::string_view content) {
 
 std::string html_page(std::string_view title, const Report& report, std::string_view overview,
                       std::string_view details) {
-  Findings findings = report.findings;
-  std::ranges::stable_sort(findings, {}, &Finding::severity);
+  const Findings findings = worst_first(report.findings);
   std::string articles;
   for (const auto& finding : findings) articles += html_finding(finding);
   return fmt::format(

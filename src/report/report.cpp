@@ -18,11 +18,6 @@ std::string painted(std::string_view text, Ink ink, bool colour) {
   return colour ? fmt::format("\x1B[1;{}m{}\x1B[0m", static_cast<int>(ink), text) : std::string(text);
 }
 
-Findings worst_first(Findings findings) {
-  std::ranges::stable_sort(findings, {}, &Finding::severity);
-  return findings;
-}
-
 std::string render_finding(const Finding& finding, bool colour) {
   const Ink ink = finding.severity == Severity::error     ? Ink::red
                   : finding.severity == Severity::warning ? Ink::yellow

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/staged_folder.h"
+#include "package/apt_config.h"
 #include "swap/finishing_script.h"
 #include "swap/maintainer_script.h"
 #include "swap/plan.h"
@@ -153,7 +154,7 @@ BuildContext plan_build(const OpenedImage& base, const Payload& payload) {
     add_file(file, deb.archive);
     recipe.install(deb, file);
   }
-  if (plan.changes.changes().contains("/var/lib/apt/extended_states")) {
+  if (plan.changes.changes().contains(apt_marks_path)) {
     Strings mark{"apt-mark", "manual", "libionic1"};
     if (context.expected.version_of("libionic-dev")) mark.emplace_back("libionic-dev");
     recipe.commands.push_back(shell_command(mark));

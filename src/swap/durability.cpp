@@ -64,14 +64,14 @@ void remove_pins(OverlayTree& tree, Strings& removed) {
 }
 
 void mark_packages(OverlayTree& tree, const Payload& payload) {
-  constexpr const char* file = "/var/lib/apt/extended_states";
-  const auto before = read_text(tree, file);
+  const auto before = read_text(tree, apt_marks_path);
   if (!before) return;
   auto marks = parse_stanzas(*before);
   const auto is_asked_for = [](const Stanza& mark) {
     return mark.get("Package") == "libionic1" || mark.get("Package") == "libionic-dev";
   };
-  if (!payload.packages.empty() && std::erase_if(marks, is_asked_for) > 0) tree.put_file(file, join_stanzas(marks));
+  if (!payload.packages.empty() && std::erase_if(marks, is_asked_for) > 0)
+    tree.put_file(apt_marks_path, join_stanzas(marks));
 }
 
 }  // namespace

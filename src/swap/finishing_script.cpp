@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "elf/loader_cache.h"
+#include "package/apt_config.h"
 #include "package/dpkg_database.h"
 
 namespace ainic {
@@ -115,7 +116,7 @@ FinishingScript finishing_script(const Tree& base, const OverlayTree& installed,
   for (const OverlayTree* tree : {&installed, &wanted}) {
     for (const auto& change : tree->changes()) paths.insert(change.first);
   }
-  for (const TreePath own : {dpkg_status_path, loader_cache_path, "/var/lib/apt/extended_states"}) {
+  for (const TreePath own : {dpkg_status_path, loader_cache_path, apt_marks_path}) {
     paths.erase(locate(wanted, own));
   }
   FinishingScript script{std::string(script_start)};

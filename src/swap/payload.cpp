@@ -91,7 +91,7 @@ std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, c
   const std::function<void(const Stanza*)> select = [&](const Stanza* package) {
     if (package == nullptr || std::ranges::count(visited, package->get("Package")) > 0) return;
     visited.push_back(package->get("Package"));
-    for (const auto& need : parse_relations(package->get("Pre-Depends") + "," + package->get("Depends"))) {
+    for (const auto& need : needs_of(*package)) {
       const auto is_images_own = [&](const Relation& relation) {
         const auto provides_it = [&](const Stanza& other) {
           return is_installed(other) && Relation{relation.name}.is_met_by(other);

@@ -13,6 +13,8 @@ struct PayloadRequest {
   Strings files;  ///< The vendor's tarball, its inner archives, folders or packages.
   std::string repository, keyring;
   bool from_host = false;
+
+  bool names_a_source() const { return from_host || !bundle.empty() || !files.empty(); }
 };
 
 class PayloadSource {

@@ -76,7 +76,7 @@ void purge_libionic(OverlayTree& tree, Strings& removed) {
     const DpkgDatabase dpkg(tree);
     const Stanza* package = dpkg.find_installed(name);
     const auto needs_it = [&](const Stanza& other) {
-      return is_installed(other) && names_package(other.get("Pre-Depends") + "," + other.get("Depends"), *package);
+      return is_installed(other) && names_package(needs_of(other), *package);
     };
     if (package == nullptr || std::ranges::any_of(dpkg.packages(), needs_it)) continue;
     require_known_removal(tree, *package);

@@ -48,10 +48,6 @@ bool is_met(const Alternatives& alternatives, const Packages& packages) {
   });
 }
 
-std::vector<Alternatives> needs_of(const Stanza& package) {
-  return parse_relations(package.get("Pre-Depends") + "," + package.get("Depends"));
-}
-
 Error unmet_need(const Stanza& package, const Alternatives& need, const Packages& packages) {
   const auto other =
       std::ranges::find(packages, need[0].name, [](const Stanza* candidate) { return candidate->get("Package"); });
@@ -65,7 +61,7 @@ Error unmet_need(const Stanza& package, const Alternatives& need, const Packages
 
 std::optional<std::string> clash_of(const Stanza& package, const Stanza& other) {
   for (const char* field : {"Breaks", "Conflicts"}) {
-    if (contains(package.text(), field) && names_package(package.get(field), other)) {
+    if (contains(package.text(), field) && names_package(parse_relations(package.get(field)), other)) {
       return fmt::format("{} has '{}' on {}", title_of(package), field, title_of(other));
     }
   }

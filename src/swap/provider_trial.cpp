@@ -44,7 +44,7 @@ void require_host_files(const HostFacts& host) {
 
 void require_libibverbs(const ImageFacts& image) {
   const auto& verbs = image.verbs.libibverbs;
-  if (verbs && verbs->load_errors.empty() && verbs->private_abi && !verbs->config_directory.empty()) return;
+  if (verbs && verbs->load_errors.empty() && verbs->is_understood()) return;
   const Finding finding = judge_image(image, "try again").at(0);
   throw Error(ErrorKind::refused, fmt::format("{}: {}", finding.message, join(finding.evidence, "; ")))
       .hint(finding.fix);

@@ -95,7 +95,7 @@ private:
       const auto owner = claim.package->get("Package");
       if (owner == name_) continue;  // Its other architecture shares the file.
       const bool may = is_bundle_package(owner) || contains(path.name(), "ionic") || !is_installed(*claim.package) ||
-                       names_package(deb.control.get("Replaces"), *claim.package);
+                       names_package(parse_relations(deb.control.get("Replaces")), *claim.package);
       if (!may) {
         throw Error(ErrorKind::refused, fmt::format("{} {} would overwrite {}, which is also in the package {}", name_,
                                                     deb.version(), path.str(), owner));
