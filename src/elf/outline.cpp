@@ -172,13 +172,17 @@ std::string outline_library(Source& file) {
   return stored_form(linkage_scanner.linkage(), literal_scanner);
 }
 
-LibraryOutline outline_of(const Tree& tree, const TreePath& file) {
+std::string outline_library(const Tree& tree, const TreePath& file) {
   auto stored = tree.stored_outline(file);
   constexpr std::uint64_t slow_to_read_whole = 16 << 20;
   if (!stored && tree.find(file).value_or(Entry()).size > slow_to_read_whole) stored = outline_by_sections(tree, file);
-  if (!stored) stored = outline_library(*tree.open(file));
+  return stored ? std::move(*stored) : outline_library(*tree.open(file));
+}
+
+LibraryOutline outline_of(const Tree& tree, const TreePath& file) {
+  const std::string stored = outline_library(tree, file);
   LibraryOutline outline;
-  for (const auto item : split(*stored, std::string_view("\0", 1))) {
+  for (const auto item : split(stored, std::string_view("\0", 1))) {
     std::string text(item.substr(1));
     if (item[0] == literal_tag) {
       outline.literals.push_back(std::move(text));

@@ -22,7 +22,7 @@ public:
     if (auto stored = base_.stored_outline(file); stored || !file.name().starts_with("librccl")) return stored;
     const auto known = outlines_.find(file);
     if (known != outlines_.end()) return known->second;
-    return outlines_[file] = outline_library(*base_.open(file));
+    return outlines_[file] = outline_library(base_, file);
   }
 
 private:
