@@ -1,1 +1,1 @@
-ainic_module(check USES base bundle host image inspect probe rccl report)
+ainic_module(check USES base bundle host image inspect package probe rccl report tree)

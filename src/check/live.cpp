@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "probe/probe.h"
+#include "probe/probe_table.h"
 #include "probe/rules.h"
 
 namespace ainic {

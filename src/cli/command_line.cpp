@@ -17,10 +17,6 @@ namespace {
 
 constexpr int exit_refused = 1, exit_unusable = 2;
 
-bool wants_colour() {
-  return ::isatty(STDOUT_FILENO) == 1 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
-}
-
 CommandHelp::Item describe_option(const CLI::Option& option) {
   CommandHelp::Item item{.help = option.get_description()};
   for (const auto& name : option.get_snames()) item.names.push_back("-" + name);
@@ -48,21 +44,6 @@ void tell_of_swallowed_argument(const CLI::App& command) {
 }
 
 }  // namespace
-
-Report report_or_refusal(const std::function<Report()>& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::refused) throw;
-    return {.headline = "refused; nothing was written",
-            .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
-  }
-}
-
-int print_report(const Report& report, bool json) {
-  print(json ? render_json(report) : render_text(report, wants_colour()));
-  return exit_status(report.verdict());
-}
 
 Option Option::required() { return Option(option_->required()); }
 Option Option::value_name(const std::string& name) { return Option(option_->type_name(name)); }

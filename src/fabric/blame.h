@@ -42,6 +42,8 @@ struct Path {
   int tries = 0;
 
   bool failed() const { return !telling->failure.empty(); }
+  /// Only writes that were all acknowledged have a bandwidth. They found a route, whatever became of their data.
+  bool has_route() const { return !failed() || telling->gbps > 0; }
 };
 
 /// What can be concluded from the facts, which must outlive it and stay as they are.

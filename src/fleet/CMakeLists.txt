@@ -1,1 +1,1 @@
-ainic_module(fleet USES base bundle check host inspect report)
+ainic_module(fleet USES base check host report)

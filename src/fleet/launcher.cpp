@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <random>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -21,7 +20,7 @@ constexpr std::chrono::seconds time_to_clean_up(2);
 /// The scripts' standard input with our program after it: one file for all nodes, made when the first one needs it.
 class Shipment {
 public:
-  Shipment(const OwnProgram& program, const RemoteCommand& command) : program_(program), command_(command) {}
+  Shipment(const NodeProgram& program, const RemoteCommand& command) : program_(program), command_(command) {}
 
   /// Nodes are mostly alike, so once one has lacked the program, the rest are sent it unasked.
   bool was_needed() const { return needed_; }
@@ -36,7 +35,7 @@ public:
   }
 
 private:
-  const OwnProgram& program_;
+  const NodeProgram& program_;
   const RemoteCommand& command_;
   TemporaryDirectory folder_;
   std::atomic<bool> needed_ = false;
@@ -49,7 +48,7 @@ void Launcher::run(const RemoteCommand& command, const std::function<void(NodeOu
   const std::size_t width =
       command.together ? nodes_.size() : std::clamp<std::size_t>(cluster_.fan_out, 1, nodes_.size());
   const auto time_limit = cluster_.time_limit;
-  const OwnProgram program;
+  const NodeProgram program;
   Shipment shipment(program, command);
   allow_many_descriptors();
   const auto prepared = prepare((nodes_.size() + width - 1) / width);
@@ -96,19 +95,6 @@ std::unique_ptr<Launcher> make_node_launcher(const std::string& node, std::optio
   settings.via = via ? *via : name == node && slurm_knows(name) ? Cluster::Via::slurm : Cluster::Via::ssh;
   settings.nodes = node + ",";  // The comma keeps it from being taken for a file.
   return make_launcher(settings);
-}
-
-std::string ask_scheduler(const Invocation& invocation) {
-  const ProcessResult result = run_process(invocation);
-  const std::string asked = invocation.arguments.at(0);
-  if (result.timed_out) throw Error(asked + " did not answer in time");
-  if (result.status != 0) throw Error(fmt::format("{} failed: {}", asked, last_words(result.err)));
-  return result.out;
-}
-
-std::string unique_run_name() {
-  std::random_device random;
-  return fmt::format("ainic-{:08x}", random());
 }
 
 }  // namespace ainic

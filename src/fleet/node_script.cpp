@@ -49,7 +49,7 @@ printf "\nainic-node-end %s\n" $?
 
 }  // namespace
 
-Strings node_script_command(const OwnProgram& program, const RemoteCommand& command, const std::string& node,
+Strings node_script_command(const NodeProgram& program, const RemoteCommand& command, const std::string& node,
                             const std::string& root, std::chrono::seconds time_limit) {
   std::string script(trim(node_script));
   std::ranges::replace(script, '\n', ' ');

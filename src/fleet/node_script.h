@@ -2,7 +2,7 @@
 
 #include "base/last_words.h"
 #include "fleet/launcher.h"
-#include "fleet/own_program.h"
+#include "fleet/node_program.h"
 
 // What a launcher starts on a node is a few lines of POSIX shell. They look there for the very binary that we are;
 // failing that they unpack it from standard input into a temporary folder, which they remove again.
@@ -10,7 +10,7 @@
 namespace ainic {
 
 /// The command for a node. `root` is empty, or the folder in which it is to run chrooted.
-Strings node_script_command(const OwnProgram& program, const RemoteCommand& command, const std::string& node,
+Strings node_script_command(const NodeProgram& program, const RemoteCommand& command, const std::string& node,
                             const std::string& root, std::chrono::seconds time_limit);
 
 /// The first line of its standard input. The program's archive may follow.

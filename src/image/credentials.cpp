@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/process.h"
@@ -98,23 +99,6 @@ std::optional<Credentials> find_credentials(const Reference& reference) {
     if (credentials) return credentials;
   }
   return reference.user.empty() ? from_enroot() : std::nullopt;
-}
-
-HttpClient::Options tls_options(const std::string& registry) {
-  HttpClient::Options options;
-  for (const auto& base : {config_directory() / "containers", fs::path("/etc/containers"), fs::path("/etc/docker")}) {
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(base / "certs.d" / registry, absent)) {
-      const fs::path& file = entry.path();
-      if (::access(file.c_str(), R_OK) != 0) continue;
-      if (file.extension() == ".crt") options.extra_authorities += read_file(file) + "\n";
-      if (file.extension() == ".cert" && options.client_certificate.empty()) {
-        options.client_certificate = file;
-        options.client_key = fs::path(file).replace_extension(".key");
-      }
-    }
-  }
-  return options;
 }
 
 }  // namespace ainic

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "base/http.h"
 #include "image/reference.h"
 
 namespace ainic {
@@ -17,8 +16,5 @@ struct Credentials {
 
 /// From Podman's and Docker's files and credential helpers, and from Enroot's file. Empty means anonymous.
 std::optional<Credentials> find_credentials(const Reference& reference);
-
-/// With the authorities and client certificate of the registry's certs.d folders.
-HttpClient::Options tls_options(const std::string& registry);
 
 }  // namespace ainic

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "image/credentials.h"
+#include "image/registry_tls.h"
 
 namespace ainic {
 namespace {

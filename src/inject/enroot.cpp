@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/process.h"
 #include "inject/fingerprint.h"
 #include "inject/stage.h"
 #include "tree/directory_tree.h"

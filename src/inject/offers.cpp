@@ -9,6 +9,7 @@
 #include "bundle/package_index.h"
 #include "check/image_rules.h"
 #include "check/pair_rules.h"
+#include "swap/bundle_shelf.h"
 #include "swap/provider_trial.h"
 
 namespace ainic {

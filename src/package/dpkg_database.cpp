@@ -1,7 +1,6 @@
 #include "package/dpkg_database.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -13,6 +12,8 @@ bool is_installed(const Stanza& package) {
 }
 
 bool is_held(const Stanza& package) { return package.get("Status").starts_with("hold "); }
+
+std::string title_of(const Stanza& package) { return package.get("Package") + " " + package.get("Version"); }
 
 TreePath info_path(const Stanza& package, std::string_view kind) {
   const auto qualifier = package.get("Multi-Arch") == "same" ? ":" + package.get("Architecture") : "";
@@ -69,35 +70,6 @@ std::optional<std::string> DpkgDatabase::recorded_md5(const Stanza& package, con
 TreePath DpkgDatabase::diverted(const TreePath& listed, std::string_view package) const {
   const auto diversion = diversions_.find(listed);
   return diversion == diversions_.end() || diversion->second.by == package ? listed : diversion->second.to;
-}
-
-PathFilter::PathFilter(const Tree& tree) {
-  auto files = glob(tree, "/etc/dpkg/dpkg.cfg.d/*");
-  std::erase_if(files, [](const TreePath& file) { return file.name().find_first_of(".~") != std::string_view::npos; });
-  files.emplace_back("/etc/dpkg/dpkg.cfg");
-  for (const auto& file : files) {
-    const auto text = read_text(tree, file).value_or("");
-    for (const auto line : lines(text)) {
-      const auto option = line.substr(0, line.find_first_of("= \t"));
-      if (option != "path-exclude" && option != "path-include") continue;
-      const auto value = split(line.substr(option.size()), "= \t\"'");
-      if (!value.empty()) rules_.push_back({option == "path-include", std::string(value[0])});
-    }
-  }
-}
-
-bool PathFilter::excludes(const TreePath& path, FileType type) const {
-  bool excluded = false;
-  for (const auto& rule : rules_) {
-    if (::fnmatch(rule.pattern.c_str(), path.str().c_str(), 0) == 0) excluded = !rule.includes;
-  }
-  // dpkg keeps the folders and links that an included file might need, judging by the pattern's fixed start.
-  const auto might_lead_to_included = [&](const Rule& rule) {
-    auto fixed = std::string_view(rule.pattern).substr(0, rule.pattern.find_first_of("*?[\\"));
-    while (fixed.ends_with('/')) fixed.remove_suffix(1);
-    return rule.includes && path.str().starts_with(fixed);
-  };
-  return excluded && (type == FileType::file || std::ranges::none_of(rules_, might_lead_to_included));
 }
 
 }  // namespace ainic

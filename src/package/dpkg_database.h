@@ -14,6 +14,8 @@ inline constexpr const char* dpkg_status_path = "/var/lib/dpkg/status";
 /// Whether a stanza of the status file is that of a package that is unpacked and configured.
 bool is_installed(const Stanza& package);
 bool is_held(const Stanza& package);
+/// Its name and version, for messages.
+std::string title_of(const Stanza& package);
 
 /// /var/lib/dpkg/info/NAME.KIND, or NAME:ARCH.KIND for a package that is "Multi-Arch: same".
 TreePath info_path(const Stanza& package, std::string_view kind);
@@ -51,22 +53,6 @@ private:
   std::vector<Stanza> packages_;
   std::string architecture_ = "amd64";
   std::map<TreePath, Diversion> diversions_;
-};
-
-/// dpkg's path-exclude and path-include settings.
-class PathFilter {
-public:
-  explicit PathFilter(const Tree& tree);
-
-  bool excludes(const TreePath& path, FileType type) const;
-
-private:
-  struct Rule {
-    bool includes;
-    std::string pattern;
-  };
-
-  std::vector<Rule> rules_;
 };
 
 }  // namespace ainic

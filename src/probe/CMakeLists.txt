@@ -1,1 +1,1 @@
-ainic_module(probe USES base host image report squashfs tree verbs)
+ainic_module(probe USES base image report squashfs verbs)

@@ -17,6 +17,10 @@ static_assert(stage_names.size() == static_cast<std::size_t>(Stage::done) + 1);
 
 const char* name_of(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
 
+bool DeviceProbe::is_unlisted() const {
+  return stage == Stage::list && !error.empty() && std::ranges::count(listed, name) == 0;
+}
+
 void to_json(Json& json, Stage stage) { json = name_of(stage); }
 
 void from_json(const Json& json, Stage& stage) {

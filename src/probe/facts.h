@@ -43,6 +43,9 @@ struct DeviceProbe {
   std::string loopback_error;
   std::string gpu_memory;  ///< "peer memory" or "dma-buf" when it was registered, else "no HIP", "no GPU" or "failed".
   std::string gpu_error;
+
+  /// It ended because libibverbs does not list the device.
+  bool is_unlisted() const;
 };
 
 using DeviceProbes = std::vector<DeviceProbe>;

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "report/report.h"
-
 namespace ainic {
 namespace {
 
@@ -18,10 +16,6 @@ constexpr const char* stage_actions[] = {"loading libibverbs",          "listing
 
 std::string stage_words(Stage stage) {
   return fmt::format("at stage {} ({})", name_of(stage), stage_actions[static_cast<int>(stage)]);
-}
-
-bool is_unlisted(const DeviceProbe& probe) {
-  return probe.stage == Stage::list && !probe.error.empty() && std::ranges::count(probe.listed, probe.name) == 0;
 }
 
 std::string fix_for(Stage stage, const std::string& remedy) {
@@ -99,7 +93,7 @@ void judge_ending(const DeviceProbe& probe, bool none_listed, const std::string&
     findings.add(probe,
                  {"probe-hung", severity, "the probe of {} hung " + where, {}, "sudo dmesg | tail   # on the host"},
                  "stopped at the time limit, which --probe-timeout sets");
-  } else if (is_unlisted(probe)) {
+  } else if (probe.is_unlisted()) {
     findings.add(probe,
                  {none_listed ? "none-listed" : "fewer-listed",
                   Severity::error,
@@ -114,34 +108,11 @@ void judge_ending(const DeviceProbe& probe, bool none_listed, const std::string&
   }
 }
 
-std::string outcome_of(const DeviceProbe& probe) {
-  if (is_unlisted(probe)) return "not listed";
-  if (probe.stage != Stage::done) {
-    return fmt::format("{} at stage {}",
-                       probe.hung             ? "hung"
-                       : probe.signal.empty() ? "failed"
-                                              : probe.signal,
-                       name_of(probe.stage));
-  }
-  return fmt::format("loopback {}; GID {} ({}); MTU {}; GPU memory: {}",
-                     probe.loopback_verified ? "verified" : "failed", probe.gid_index.value_or(-1), probe.gid,
-                     probe.mtu.value_or(0), probe.gpu_memory);
-}
-
-std::string describe_limits(const DeviceLimits& limits) {
-  constexpr std::uint64_t boundless = std::uint64_t{1} << 60;
-  return fmt::format("{} QPs of depth {}; {} CQs of depth {}; {} MRs of {}; {} SRQs; {} reads in flight; {}atomics",
-                     limits.queue_pairs, limits.send_depth, limits.completion_queues, limits.completion_depth,
-                     limits.memory_regions,
-                     limits.region_bytes >= boundless ? "any size" : human_size(limits.region_bytes),
-                     limits.shared_receive_queues, limits.reads_in_flight, limits.atomics ? "" : "no ");
-}
-
 }  // namespace
 
 Findings judge_probes(const DeviceProbes& probes, const std::string& remedy) {
   ProbeFindings findings(probes.size());
-  const bool none_listed = std::ranges::all_of(probes, is_unlisted);
+  const bool none_listed = std::ranges::all_of(probes, &DeviceProbe::is_unlisted);
   for (const auto& probe : probes) {
     judge_ending(probe, none_listed, remedy, findings);
     if (!probe.loopback_error.empty()) {
@@ -172,18 +143,6 @@ Findings judge_probes(const DeviceProbes& probes, const std::string& remedy) {
     }
   }
   return findings.finish();
-}
-
-std::string describe_probes(const DeviceProbes& probes) {
-  std::vector<Strings> rows;
-  std::optional<DeviceLimits> shown;
-  for (const auto& probe : probes) {
-    rows.push_back({probe.name, outcome_of(probe)});
-    if (!probe.limits || probe.limits == shown) continue;
-    rows.push_back({"", "limits: " + describe_limits(*probe.limits)});
-    shown = probe.limits;
-  }
-  return render_table(rows);
 }
 
 }  // namespace ainic

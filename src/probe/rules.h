@@ -8,7 +8,4 @@ namespace ainic {
 /// `remedy` is the command that gives the system a provider that fits, or empty where that is not the cure.
 Findings judge_probes(const DeviceProbes& probes, const std::string& remedy);
 
-/// A line for each device, and the limits that they reported.
-std::string describe_probes(const DeviceProbes& probes);
-
 }  // namespace ainic

@@ -63,6 +63,19 @@ void remove_pins(OverlayTree& tree, Strings& removed) {
   }
 }
 
+std::string own_pin(const Payload& payload) {
+  std::vector<Stanza> pins;
+  for (const auto& deb : payload.packages) {
+    Stanza& pin = pins.emplace_back();
+    pin.set("Explanation", "written by 'ainic swap'; delete this file to let apt change the AINIC bundle");
+    if (payload.bundle) pin.set(own_pin_bundle_field, *payload.bundle);
+    pin.set("Package", deb.name());
+    pin.set("Pin", "version " + deb.version());
+    pin.set("Pin-Priority", "1001");  // Above 1000, apt keeps a version even against a higher one.
+  }
+  return join_stanzas(pins);
+}
+
 void mark_packages(OverlayTree& tree, const Payload& payload) {
   const auto before = read_text(tree, apt_marks_path);
   if (!before) return;
@@ -86,19 +99,6 @@ Strings forget_other_bundles(OverlayTree& tree) {
   remove_sources(tree, removed);
   remove_pins(tree, removed);
   return removed;
-}
-
-std::string own_pin(const Payload& payload) {
-  std::vector<Stanza> pins;
-  for (const auto& deb : payload.packages) {
-    Stanza& pin = pins.emplace_back();
-    pin.set("Explanation", "written by 'ainic swap'; delete this file to let apt change the AINIC bundle");
-    if (payload.bundle) pin.set(own_pin_bundle_field, *payload.bundle);
-    pin.set("Package", deb.name());
-    pin.set("Pin", "version " + deb.version());
-    pin.set("Pin-Priority", "1001");  // Above 1000, apt keeps a version even against a higher one.
-  }
-  return join_stanzas(pins);
 }
 
 void pin_packages(OverlayTree& tree, const Payload& payload) {

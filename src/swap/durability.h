@@ -8,10 +8,8 @@ namespace ainic {
 /// Removes the apt sources, pins and holds through which another bundle could come back. Returns what it removed.
 Strings forget_other_bundles(OverlayTree& tree);
 
-/// The text of the pin that keeps apt at these versions even if such a source is added again.
-std::string own_pin(const Payload& payload);
-
-/// Writes that pin, and marks the packages as asked for, so that "apt autoremove" leaves them too.
+/// Writes a pin that keeps apt at these versions even if such a source is added again, and marks the packages as asked
+/// for, so that "apt autoremove" leaves them too.
 void pin_packages(OverlayTree& tree, const Payload& payload);
 
 }  // namespace ainic

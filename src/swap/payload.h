@@ -4,15 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "bundle/repository.h"
-#include "host/facts.h"
 #include "inspect/image_facts.h"
 #include "package/deb.h"
+#include "package/relation.h"
 #include "report/finding.h"
 
 namespace ainic {
-
-class ProviderTrial;
 
 /// What a swap installs: packages, or else the provider's file alone.
 struct Payload {
@@ -32,23 +29,11 @@ struct Payload {
   const Deb::File& provider_file() const;
 };
 
+/// The highest version on offer that meets the relation; null when there is none.
+const Stanza* best_offer(const std::vector<Stanza>& offered, const std::string& architecture, const Relation& relation);
+
 /// The packages that move together, out of those on offer, each after what it needs: libionic1 and libionic-dev, the
 /// bundle's others that the image has, and whatever those depend on that the image lacks.
 std::vector<const Stanza*> select_packages(const std::vector<Stanza>& offered, const DpkgDatabase& image);
-
-/// Bundles in a repository, for one image.
-struct BundleShelf {
-  const Repository& repository;
-  std::string keyring;  ///< A file; empty for the vendor's key.
-  std::string codename;
-  const DpkgDatabase& image;
-  /// Set where the provider's file alone is wanted. Any distribution's build then serves, if it loads.
-  const ProviderTrial* trial = nullptr;
-
-  Payload take(const std::string& bundle) const;
-
-  /// The bundle that the host's evidence points to; failing that, the nearest whose provider accepts its NICs.
-  Payload choose_for(const HostFacts& host) const;
-};
 
 }  // namespace ainic

@@ -6,6 +6,7 @@
 #include "bundle/package_index.h"
 #include "check/pair_rules.h"
 #include "host/rules.h"
+#include "swap/bundle_shelf.h"
 #include "swap/from_files.h"
 #include "swap/provider_trial.h"
 

@@ -3,6 +3,8 @@
 #include <string>
 
 #include "bundle/delivery.h"
+#include "bundle/repository.h"
+#include "host/facts.h"
 #include "swap/payload.h"
 
 namespace ainic {

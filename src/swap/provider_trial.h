@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "host/facts.h"
 #include "swap/payload.h"
 
 namespace ainic {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/facts.h"
 #include "report/report.h"
 #include "swap/payload.h"
 

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "inspect/apt_state.h"
+#include "package/path_filter.h"
 #include "package/relation.h"
 #include "package/version.h"
 #include "swap/dpkg_records.h"

@@ -17,6 +17,7 @@
 #include "image/read_layers.h"
 #include "log/log_report.h"
 #include "log/read_logs.h"
+#include "package/path_filter.h"
 #include "package/relation.h"
 #include "package/version.h"
 #include "squashfs/environment.h"
@@ -76,7 +77,7 @@ void fuzz_control(std::string_view input) {
   const auto stanzas = parse_stanzas(input);
   for (const auto& stanza : stanzas) {
     conffiles_of(stanza);
-    attempt([&] { names_package(stanza.get("Depends"), stanzas[0]); });
+    attempt([&] { names_package(needs_of(stanza), stanzas[0]); });
   }
   read_script(input);
   attempt([&] { read_deb(std::string(input), "the input"); });

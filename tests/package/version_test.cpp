@@ -41,11 +41,11 @@ TEST(Relations, AreMetByVersionOrByWhatAPackageProvides) {
   const Stanza package("Package: ibverbs-providers\nVersion: 50.0-2\nProvides: libmlx5-1 (= 50.0-2), libefa1\n");
   for (const char* met :
        {"ibverbs-providers:any (>= 50.0)", "other | ibverbs-providers(<<51)", "libmlx5-1 (>= 50)", "libefa1"}) {
-    EXPECT_TRUE(names_package(met, package)) << met;
+    EXPECT_TRUE(names_package(parse_relations(met), package)) << met;
   }
   for (const char* unmet :
        {"ibverbs-providers (>> 50.0-2)", "ibverbs-providers (= 50.0)", "libefa1 (>= 1)", "ibverbs"}) {
-    EXPECT_FALSE(names_package(unmet, package)) << unmet;
+    EXPECT_FALSE(names_package(parse_relations(unmet), package)) << unmet;
   }
 }
 

@@ -1,4 +1,4 @@
-#include "fleet/own_program.h"
+#include "fleet/node_program.h"
 
 #include "base/archive.h"
 #include "base/digest.h"
@@ -6,10 +6,10 @@
 
 namespace ainic {
 
-OwnProgram::OwnProgram()
+NodeProgram::NodeProgram()
     : path(fs::read_symlink(running_program)), sha256(hash_hex("sha256", *file_source(running_program))) {}
 
-void OwnProgram::write_archive(const fs::path& file, std::string_view preamble) const {
+void NodeProgram::write_archive(const fs::path& file, std::string_view preamble) const {
   AtomicFile output(file);
   output.write(preamble);
   TarWriter archive([&](std::string_view bytes) { output.write(bytes); });

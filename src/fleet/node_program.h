@@ -5,8 +5,8 @@
 namespace ainic {
 
 /// The running ainic, to be found on other nodes or sent to them.
-struct OwnProgram {
-  OwnProgram();
+struct NodeProgram {
+  NodeProgram();
 
   /// Writes `preamble`, then a tar archive of "ainic" and, in "lib", the libraries that it has loaded beyond libc.
   void write_archive(const fs::path& file, std::string_view preamble) const;

@@ -1,0 +1,32 @@
+#include "cli/answer.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/command_line.h"
+
+namespace ainic {
+namespace {
+
+bool wants_colour() {
+  return ::isatty(STDOUT_FILENO) == 1 && !environment_variable("NO_COLOR") && environment_variable("TERM") != "dumb";
+}
+
+}  // namespace
+
+Report report_or_refusal(const std::function<Report()>& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::refused) throw;
+    return {.headline = "refused; nothing was written",
+            .findings = {{.id = "refused", .message = error.what(), .fix = error.advice()}}};
+  }
+}
+
+int print_report(const Report& report, bool json) {
+  print(json ? render_json(report) : render_text(report, wants_colour()));
+  return exit_status(report.verdict());
+}
+
+}  // namespace ainic
