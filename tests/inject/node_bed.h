@@ -29,22 +29,15 @@ protected:
   NodeBed() {
     for (const char* folder : {"XDG_DATA_HOME", "XDG_CONFIG_HOME", "ENROOT_SYSCONF_PATH", "APPTAINER_CONFIGDIR"})
       environment[folder] = path("home") / to_lower(folder);
-    environment["CONTAINERS_CONF"] = path("containers.conf");
-    write("containers.conf", R"([containers]
-cgroups = "disabled"
+    use_private_podman(R"(cgroups = "disabled"
 netns = "none"
 volumes = ["/sys:/sys:ro"]
-env = ["FAKE_HOST_NETLINK=/sys/bed", "LD_PRELOAD=/sys/bed/answer.so:/sys/bed/rccl.so", "PATH=/usr/bin"]
-[engine]
-lock_type = "file"
-)");
-    write("bin/podman", fmt::format(R"(#!/bin/sh
+env = ["FAKE_HOST_NETLINK=/sys/bed", "LD_PRELOAD=/sys/bed/answer.so:/sys/bed/rccl.so", "PATH=/usr/bin"])");
+    write("bin/podman", R"(#!/bin/sh
 # Tests may run where no limit can be raised, and Podman raises two by default.
 shift
-exec /usr/bin/podman --root {0}/root --runroot {0}/run --tmpdir {0}/tmp --network-config-dir {0}/networks \
-    --storage-driver vfs --events-backend none --cgroup-manager cgroupfs run --ulimit nofile=1024 --ulimit nproc=1024 "$@"
-)",
-                                    path("podman").string()));
+exec /usr/bin/podman run --ulimit nofile=1024 --ulimit nproc=1024 "$@"
+)");
     fs::permissions(path("bin/podman"), fs::perms::owner_all);
     environment["PATH"] = path("bin").string() + ":" + environment["PATH"];
   }

@@ -39,17 +39,9 @@ protected:
     environment["ENGINE_LOG"] = path("engine.log");
   }
 
-  /// Storage of the test's own. runc, since Debian's crun does not run on a machine with hybrid cgroups.
-  void use_private_podman() {
-    write("storage.conf", "[storage]\ndriver = 'vfs'\ngraphroot = '" + path("graph").string() + "'\nrunroot = '" +
-                              path("run").string() + "'\n");
-    write("containers.conf",
-          "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']\n"
-          "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'\nlock_type = 'file'\n"
-          "tmp_dir = '" +
-              path("podman").string() + "'\n[network]\nnetwork_config_dir = '" + path("net").string() + "'\n");
-    environment["CONTAINERS_STORAGE_CONF"] = path("storage.conf");
-    environment["CONTAINERS_CONF"] = path("containers.conf");
+  /// With runc, since Debian's crun does not run on a machine with hybrid cgroups.
+  void use_podman() {
+    use_private_podman("default_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']", "runtime = 'runc'");
   }
 };
 
@@ -115,7 +107,7 @@ TEST_F(Probe, AnImageIsNotStartedUnasked) {
 }
 
 TEST_F(Probe, RealPodmanRunsItInAnImageThatLacksOurLibraries) {
-  use_private_podman();
+  use_podman();
   environment["NCCL_IB_HCA"] = "a'b $(touch injected)";
   const Outcome outcome = execute({"unshare", "--net", "ainic", "check", shared_image(a77), "--json", "--engine=podman",
                                    "--device", "it's; absent"});
@@ -126,14 +118,14 @@ TEST_F(Probe, RealPodmanRunsItInAnImageThatLacksOurLibraries) {
 }
 
 TEST_F(Probe, RealPodmanUsesTheLibibverbsOfTheImage) {
-  use_private_podman();
+  use_podman();
   make_image("bare", no_bundle, "rm $LIB/libibverbs.so.1*");
   const Outcome outcome = execute({"unshare", "--net", "ainic", "check", root_of("bare"), "--json", "--device=rxe0"});
   EXPECT_THAT(finding(outcome, "probe-failed"), HasSubstr("cannot load libibverbs")) << outcome;
 }
 
 TEST_F(Probe, RealPodmanCarriesTheAgentsOfAFabricRun) {
-  use_private_podman();
+  use_podman();
   environment["IMAGE"] = shared_root(a77);
   const Outcome outcome = execute({"unshare", "--net", "sh", "-c", R"(ip link set lo up
       task() { ainic fabric --json --tasks 2 --rank "$1" --rendezvous ./ --image "$IMAGE" --device "absent$1"; }

@@ -74,6 +74,26 @@ void ImageBed::publish(const std::string& bundle, const std::string& arguments) 
   sh(fmt::format("make-packages debs/{0} {1}\npublish repository/{0} $CODENAME debs/{0}/*.deb", bundle, arguments));
 }
 
+void ImageBed::use_private_podman(const std::string& containers, const std::string& engine) {
+  const std::string storage = path("storage");
+  write("storage.conf",
+        fmt::format("[storage]\ndriver = 'vfs'\ngraphroot = '{0}/root'\nrunroot = '{0}/run'\n", storage));
+  write("containers.conf", fmt::format(R"([containers]
+{1}
+[engine]
+{2}
+tmp_dir = '{0}/tmp'
+cgroup_manager = 'cgroupfs'
+events_logger = 'none'
+lock_type = 'file'
+[network]
+network_config_dir = '{0}/networks'
+)",
+                                       storage, containers, engine));
+  environment["CONTAINERS_STORAGE_CONF"] = path("storage.conf");
+  environment["CONTAINERS_CONF"] = path("containers.conf");
+}
+
 std::string ImageBed::make_host(const std::string& name, const std::string& options) const {
   sh(fmt::format("fake-host {} --nics 2 {}", name, options));
   return name;

@@ -62,6 +62,10 @@ protected:
   /// Adds a bundle to that copy. `arguments` are the version and options for tools/samples/make-packages, in shell.
   void publish(const std::string& bundle, const std::string& arguments) const;
 
+  /// Gives Podman and Buildah storage of the test's own, in the folder "storage". The arguments are more lines for
+  /// those sections of containers.conf.
+  void use_private_podman(const std::string& containers = {}, const std::string& engine = {});
+
   /// Writes a host with two NICs into the folder `name`, and returns that. `options` are tools/fake-host's, in shell.
   std::string make_host(const std::string& name, const std::string& options = {}) const;
 

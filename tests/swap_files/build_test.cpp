@@ -6,13 +6,7 @@ namespace {
 class Build : public FilesBed {
 protected:
   Build() {
-    write("storage.conf", fmt::format("[storage]\ndriver = 'vfs'\ngraphroot = '{0}/root'\nrunroot = '{0}/run'\n",
-                                      path("storage").string()));
-    write("containers.conf",
-          fmt::format("[engine]\ntmp_dir = '{}'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'\n",
-                      path("storage/tmp").string()));
-    environment["CONTAINERS_STORAGE_CONF"] = path("storage.conf");
-    environment["CONTAINERS_CONF"] = path("containers.conf");
+    use_private_podman();
     environment["BUILDAH_ISOLATION"] = "chroot";
     environment["TMPDIR"] = path("runtime");
   }
