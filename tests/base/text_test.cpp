@@ -20,6 +20,17 @@ TEST_F(Text, AShellReadsBackEveryQuotedWord) {
   EXPECT_EQ(sh(shell_command(words)), expected);
 }
 
+TEST(ReplaceAll, NeverLooksIntoItsOwnReplacements) {
+  EXPECT_EQ(replace_all("$a$$", "$", "$$"), "$$a$$$$");
+  EXPECT_EQ(replace_all("aaa", "aa", ""), "a");
+}
+
+TEST(IsMadeOf, TakesOnlyAsciiAndTheSignsGiven) {
+  EXPECT_TRUE(is_made_of("Gpu-07", "-"));
+  for (const std::string& other : Strings{"", "gpu_07", "gpü", {'a', '\0'}})
+    EXPECT_FALSE(is_made_of(other, "-")) << other;
+}
+
 TEST(Printable, DisarmsEscapeSequencesAndKeepsOtherText) {
   EXPECT_EQ(printable("a\x1B]0;x\x07\r\xC2\x9Bö\n"), "a\\x1b]0;x\\x07\\x0d\\x9bö\n");
 }
