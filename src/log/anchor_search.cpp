@@ -6,15 +6,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <bitset>
 #include <cstring>
+
+#include "log/anchor_buckets.h"
 
 namespace ainic {
 namespace {
 
 constexpr std::size_t chunk_size = 64, chunks_at_once = 256, bucket_count = 8;
 /// The processor does not look past the end of a page by itself.
-[[maybe_unused]] constexpr std::size_t prefetch_distance = 2048;
+[[maybe_unused]] constexpr std::size_t prefetch_distance = 4096;
 
 /// The chunks in which an anchor may start. A bit stands for a byte.
 struct Suspects {
@@ -137,32 +138,6 @@ std::uint32_t word_at(const char* text) {
   return word;
 }
 
-/// Roughly how often a log has the byte, with 1 for a rare one.
-std::size_t frequency_of(char c) {
-  constexpr std::string_view commonest = " eatoinsr0", common = "lcdmpu:123456789.CNLIFO";
-  if (commonest.find(c) != std::string_view::npos) return 16;
-  return common.find(c) != std::string_view::npos ? 6 : c >= 'a' ? 3 : 1;
-}
-
-/// Any mix of its members' bytes passes for a member of a bucket, so it should have few common ones.
-class Bucket {
-public:
-  std::size_t false_alarms() const { return weights_[0] * weights_[1] * weights_[2] * weights_[3]; }
-
-  Bucket with(std::string_view anchor) const {
-    Bucket larger = *this;
-    for (std::size_t i = 0; i < AnchorSearch::width; ++i) {
-      if (!bytes_[i].test(anchor[i])) larger.weights_[i] += frequency_of(anchor[i]);
-      larger.bytes_[i].set(anchor[i]);
-    }
-    return larger;
-  }
-
-private:
-  std::array<std::bitset<128>, AnchorSearch::width> bytes_;
-  std::array<std::size_t, AnchorSearch::width> weights_{};
-};
-
 }  // namespace
 
 std::vector<AnchorSearch::Kernel> AnchorSearch::kernels() {
@@ -175,12 +150,10 @@ std::vector<AnchorSearch::Kernel> AnchorSearch::kernels() {
 }
 
 AnchorSearch::AnchorSearch(std::span<const std::string_view> anchors, Kernel kernel) : kernel_(kernel) {
-  std::array<Bucket, bucket_count> buckets;
+  const auto buckets =
+      deal_into_buckets(anchors, bucket_count, kernel == Kernel::avx2 ? ByteTest::by_halves : ByteTest::whole);
   for (std::uint32_t index = 0; const auto anchor : anchors) {
-    const auto best = std::ranges::min_element(
-        buckets, {}, [&](const Bucket& bucket) { return bucket.with(anchor).false_alarms() - bucket.false_alarms(); });
-    *best = best->with(anchor);
-    const auto bit = 1U << (best - buckets.begin());
+    const auto bit = 1U << buckets[index];
     for (std::size_t i = 0; i < width; ++i) {
       const auto byte = static_cast<std::uint8_t>(anchor.at(i));
       tables_.by_byte[i][byte] |= bit;

@@ -13,19 +13,35 @@ namespace {
 constexpr std::size_t line_reach = 2048;
 constexpr std::size_t largest_piece = 256 << 10, longest_table = 64;
 
-struct IndexedPattern {
-  const Sign* sign;
-  const Pattern* pattern;
-  std::size_t anchor_offset;
+class IndexedPattern {
+public:
+  IndexedPattern(const Sign& of_sign, const Pattern& of_pattern, std::string_view anchor)
+      : sign(&of_sign), pattern(&of_pattern), text_(of_pattern.text), anchor_offset_(text_.find(anchor)) {}
 
   /// Where the pattern starts, if it is there around the anchor.
   std::optional<std::size_t> start(std::string_view text, std::size_t anchor) const {
-    const std::string_view wanted = pattern->text;
-    const std::size_t at = anchor - anchor_offset;
-    if (anchor < anchor_offset || at + wanted.size() > text.size()) return std::nullopt;
-    if (text[at + wanted.size() - 2] != wanted[wanted.size() - 2]) return std::nullopt;
-    return std::memcmp(text.data() + at, wanted.data(), wanted.size()) == 0 ? std::optional(at) : std::nullopt;
+    const std::size_t at = anchor - anchor_offset_;
+    if (anchor < anchor_offset_ || at + text_.size() > text.size()) return std::nullopt;
+    return is_at(text.data() + at) ? std::optional(at) : std::nullopt;
   }
+
+  const Sign* sign;
+  const Pattern* pattern;
+
+private:
+  /// Comparisons of a fixed size need no call, and settle the commonest patterns and nearly all that differ.
+  bool is_at(const char* bytes) const {
+    constexpr std::size_t word = 8;
+    const std::size_t size = text_.size();
+    if (size >= word) {
+      if (std::memcmp(bytes + size - word, text_.data() + size - word, word) != 0) return false;
+      if (size <= 2 * word) return std::memcmp(bytes, text_.data(), word) == 0;
+    }
+    return std::memcmp(bytes, text_.data(), size) == 0;
+  }
+
+  std::string_view text_;
+  std::size_t anchor_offset_;
 };
 
 struct PatternIndex {
@@ -39,7 +55,7 @@ struct PatternIndex {
         const auto anchors = log_anchors();
         const auto anchor = std::ranges::find_if(anchors, [&](auto word) { return contains(pattern.text, word); });
         if (anchor == anchors.end()) throw std::logic_error("no anchor in " + std::string(pattern.text));
-        by_anchor[anchor - anchors.begin()].push_back({&sign, &pattern, pattern.text.find(*anchor)});
+        by_anchor[anchor - anchors.begin()].emplace_back(sign, pattern, *anchor);
       }
     }
   }

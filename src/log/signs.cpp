@@ -293,9 +293,9 @@ const std::vector<Sign>& log_signs() {
 
 std::span<const std::string_view> log_anchors(bool after_info) {
   static constexpr auto anchors = std::to_array<std::string_view>(
-      {"NET/", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS", "SIGA", "GUID",
-       "FATA", "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib", "ibio",
-       "ibv_", "c_dv", "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm", "Bus ", "(cor", ": Ab",
+      {"a NE", "/IB ", "T/So", "T/Pl", "L_IB", "L_NE", "L WA", "L AT", "L ve", "L er", "L Er", "L op", "L fa", "SIGS",
+       "SIGA", "GUID", "FATA", "CANC", "ACTI", "A Di", "nNod", "mmId", "lGin", "lRma", "GinI", "twor", "plug", "ibib",
+       "ibio", "ibv_", "c_dv", "hca_", "niba", "ces:", " ==>", "Got ", "tus=", "cqe ", "Segm", "Bus ", "(cor", ": Ab",
        "Watc", "x lo", "Ille", "y GP", "e: -", "s ab", "(Abo", "L IN", "ic_0", "dma0", "ocep", "x5_0", "_re0"});
   return std::span(anchors).first(after_info ? std::ranges::find(anchors, "L IN") - anchors.begin() : anchors.size());
 }
