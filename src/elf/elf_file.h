@@ -23,6 +23,9 @@ public:
   /// `head` is the start of a file.
   static std::vector<Elf64_Phdr> program_headers(std::string_view head);
 
+  /// Throws unless a file of this size holds all that is loaded.
+  void require_within(std::uint64_t file_size) const;
+
   std::uint16_t machine() const { return record_at<Elf64_Ehdr>(pieces_.at(0), 0).e_machine; }
 
   /// From an address to the end of its segment; empty where the file maps nothing.

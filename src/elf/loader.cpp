@@ -6,6 +6,8 @@
 #include <deque>
 #include <unordered_map>
 
+#include "elf/loader_parts.h"
+
 namespace ainic {
 namespace {
 
@@ -13,6 +15,16 @@ constexpr std::uint64_t largest_library = 256'000'000;
 
 void replace_token(std::string& text, const std::string& token, std::string_view value) {
   for (const auto& spelling : {"${" + token + "}", "$" + token}) text = replace_all(text, spelling, value);
+}
+
+/// Empty where only the whole file can tell: it is damaged, or its tables lie in unusual places.
+std::optional<SharedObject> read_without_code(SourcePtr library) try {
+  const LoaderParts parts = LoaderParts::of(std::move(library));
+  const ElfFile file = parts.file();
+  file.require_within(parts.stream_size());
+  return read_shared_object(file);
+} catch (const DamagedElf&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -145,7 +157,12 @@ std::string_view Loader::bytes_of(const TreePath& file) const {
 const SharedObject& Loader::object_of(const TreePath& file) const {
   const auto known = objects_.find(file);
   if (known != objects_.end()) return known->second;
-  return objects_.emplace(file, read_shared_object(ElfFile(bytes_of(file)))).first->second;
+  std::optional<SharedObject> object;
+  if (!files_.contains(file)) {
+    if (SourcePtr source = tree_.open(file); !source->whole()) object = read_without_code(std::move(source));
+  }
+  return objects_.emplace(file, object ? std::move(*object) : read_shared_object(ElfFile(bytes_of(file))))
+      .first->second;
 }
 
 std::optional<FoundLibrary> Loader::try_path(const TreePath& path) const {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/borrowed_source.h"
+#include "elf/loader_parts.h"
 
 namespace ainic {
 namespace {
@@ -41,58 +42,11 @@ private:
   std::set<std::string> literals_;
 };
 
-/// Keeps the parts of a stream where the dynamic segment and its strings lie: the start of each loaded segment.
-class LinkageScanner {
-public:
-  explicit LinkageScanner(std::string_view head) {
-    constexpr std::uint64_t kept_of_a_segment = 4 << 20;
-    constexpr std::size_t most_parts = 12;
-    try {
-      for (const auto& segment : ElfFile::program_headers(head)) {
-        const bool wanted =
-            segment.p_type == PT_DYNAMIC || (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) == 0);
-        if ((!wanted && segment.p_offset != 0) || parts_.size() == most_parts) continue;
-        auto& size = parts_[segment.p_offset].size;
-        size = std::max(size, std::min(segment.p_filesz, kept_of_a_segment));
-      }
-    } catch (const DamagedElf&) {
-      parts_.clear();
-    }
-  }
-
-  void add(std::string_view block) {
-    for (auto& [start, part] : parts_) {
-      const auto next = start + part.bytes.size();
-      if (next >= position_ && next - position_ < block.size()) {
-        part.bytes += block.substr(next - position_, part.size - part.bytes.size());
-      }
-    }
-    position_ += block.size();
-  }
-
-  std::optional<Linkage> linkage() const {
-    ElfFile::Pieces pieces;
-    std::uint64_t covered = 0;
-    for (const auto& [start, part] : parts_) {
-      if (start + part.bytes.size() > covered) pieces[start] = part.bytes;
-      covered = std::max(covered, start + part.bytes.size());
-    }
-    try {
-      return read_linkage(ElfFile(pieces));
-    } catch (const DamagedElf&) {
-      return std::nullopt;
-    }
-  }
-
-private:
-  struct Part {
-    std::uint64_t size = 0;
-    std::string bytes;
-  };
-
-  std::map<std::uint64_t, Part> parts_;
-  std::uint64_t position_ = 0;
-};
+std::optional<Linkage> linkage_in(const LoaderParts& parts) try {
+  return read_linkage(parts.file());
+} catch (const DamagedElf&) {
+  return std::nullopt;
+}
 
 // The stored form is a row of C strings, each with one of these before it.
 enum OutlineTag : char { soname_tag = 's', needed_tag = 'n', rpath_tag = 'p', runpath_tag = 'r', literal_tag = 'l' };
@@ -163,13 +117,13 @@ Strings literals_with(std::string_view bytes, std::initializer_list<std::string_
 
 std::string outline_library(Source& file) {
   PeekableSource source(borrowed(file));
-  LinkageScanner linkage_scanner(source.peek(16 << 10));
+  LoaderParts parts(source.peek(LoaderParts::head_size));
   LiteralScanner literal_scanner;
   for (auto block = source.next(); !block.empty(); block = source.next()) {
-    linkage_scanner.add(block);
+    parts.add(block);
     literal_scanner.add(block);
   }
-  return stored_form(linkage_scanner.linkage(), literal_scanner);
+  return stored_form(linkage_in(parts), literal_scanner);
 }
 
 std::string outline_library(const Tree& tree, const TreePath& file) {
