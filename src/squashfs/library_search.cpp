@@ -14,7 +14,7 @@ namespace ainic::squashfs {
 namespace {
 
 constexpr std::uint64_t largest_directory_table = 1 << 30;  // Some 40 million names.
-constexpr std::size_t most_matches = 100'000, blocks_per_task = 64;
+constexpr std::size_t most_matches = 100'000, batch_size = 64 << 10, batches_worth_a_thread = 16;
 
 /// Nothing records it, but the blocks of the first table after it are listed.
 std::uint64_t directory_table_end(const Volume& volume) {
@@ -29,14 +29,17 @@ std::uint64_t directory_table_end(const Volume& volume) {
 /// The directory table, in which a position counts decoded bytes from the start.
 class DirectoryTable {
 public:
-  explicit DirectoryTable(const Volume& volume) : volume_(volume), start_(volume.super().directory_table) {
-    const std::uint64_t size = directory_table_end(volume) - start_;
-    if (size > largest_directory_table) throw volume.damaged("its table of folders claims over 1 GiB");
-    stored_ = volume.read(start_, size);
-    for (std::size_t at = 0; at < size; at += volume.stored_metadata_size(std::string_view(stored_).substr(at))) {
-      blocks_.push_back(at);
-      if (decoded_size() > largest_directory_table) throw volume.damaged("its table of folders claims over 1 GiB");
-    }
+  explicit DirectoryTable(const Volume& volume)
+      : volume_(volume), start_(volume.super().directory_table), size_(directory_table_end(volume) - start_) {
+    if (size_ > largest_directory_table) throw too_large();
+    const std::size_t batches = size_ / batch_size + 1;
+    parallel_for(batches, std::min(processor_count(), batches / batches_worth_a_thread + 1), [&](std::size_t) {
+      const auto found = search(next_batch());
+      const std::lock_guard lock(mutex_);
+      names_.insert(names_.end(), found.begin(), found.end());
+      if (names_.size() > most_matches) throw volume_.damaged("it claims over 100,000 RDMA and RCCL libraries");
+    });
+    std::ranges::sort(names_);
   }
 
   std::uint64_t decoded_size() const { return blocks_.size() * metadata_block_size; }
@@ -47,28 +50,38 @@ public:
   }
 
   /// In order. Other bytes may look like such a name by chance, but no name is missed.
-  std::vector<std::uint64_t> library_names() const {
-    std::vector<std::uint64_t> positions;
-    std::mutex mutex;
-    parallel_for((blocks_.size() + blocks_per_task - 1) / blocks_per_task, processor_count(), [&](std::size_t task) {
-      const auto found = search(task * blocks_per_task);
-      const std::lock_guard lock(mutex);
-      positions.insert(positions.end(), found.begin(), found.end());
-      if (positions.size() > most_matches) throw volume_.damaged("it claims over 100,000 RDMA and RCCL libraries");
-    });
-    std::ranges::sort(positions);
-    return positions;
-  }
+  const std::vector<std::uint64_t>& library_names() const { return names_; }
 
 private:
-  std::vector<std::uint64_t> search(std::size_t first_block) const {
+  struct Batch {
+    std::uint64_t position;
+    std::string blocks;
+  };
+
+  Error too_large() const { return volume_.damaged("its table of folders claims over 1 GiB"); }
+
+  /// Whole stored blocks, the last of which starts the next batch too, for the name that straddles the two.
+  Batch next_batch() {
+    const std::lock_guard lock(mutex_);
+    Batch batch{decoded_size(),
+                volume_.read(start_ + taken_, std::min(size_ - taken_, batch_size + 3 * metadata_block_size))};
+    const std::string_view blocks = batch.blocks;
+    std::size_t size = 0;
+    for (; size < std::min(batch_size, blocks.size()); size += volume_.stored_metadata_size(blocks.substr(size))) {
+      blocks_.push_back(taken_ + size);
+    }
+    if (decoded_size() > largest_directory_table) throw too_large();
+    taken_ += size;
+    if (size < blocks.size()) batch.blocks.resize(size + volume_.stored_metadata_size(blocks.substr(size)));
+    return batch;
+  }
+
+  std::vector<std::uint64_t> search(const Batch& batch) const {
     std::vector<std::uint64_t> positions;
     std::string bytes;
-    std::uint64_t start = first_block * metadata_block_size;
-    // One block more, for the name that straddles two tasks.
-    for (std::size_t block = first_block; block < std::min(first_block + blocks_per_task + 1, blocks_.size());
-         ++block) {
-      volume_.append_metadata(std::string_view(stored_).substr(blocks_[block]), bytes);
+    std::uint64_t start = batch.position;
+    for (std::string_view rest = batch.blocks; !rest.empty(); rest.remove_prefix(volume_.stored_metadata_size(rest))) {
+      volume_.append_metadata(rest, bytes);
       for_each_library_name(bytes, [&](std::size_t at) { positions.push_back(start + at); });
       const std::size_t searched = bytes.size() - std::min(bytes.size(), longest_record);
       bytes.erase(0, searched);
@@ -80,11 +93,11 @@ private:
   /// A name follows its length less one, as 16 bits of which the upper 8 are zero.
   template <typename Visit>
   static void for_each_library_name(std::string_view bytes, const Visit& visit) {
+    // Its rarest letter is found several times faster than the whole marker.
     constexpr std::string_view marker("\0lib", 4);
-    for (std::size_t at = 1; at < bytes.size(); ++at) {
-      const void* found = ::memmem(bytes.data() + at, bytes.size() - at, marker.data(), marker.size());
-      if (found == nullptr) return;
-      at = static_cast<const char*>(found) - bytes.data();
+    for (auto last = bytes.find('b', marker.size()); last != std::string_view::npos; last = bytes.find('b', last + 1)) {
+      const std::size_t at = last + 1 - marker.size();
+      if (std::memcmp(&bytes[at], marker.data(), marker.size()) != 0) continue;
       if (is_fabric_library(bytes.substr(at + 1, static_cast<unsigned char>(bytes[at - 1]) + 1))) visit(at);
     }
   }
@@ -92,9 +105,9 @@ private:
   static constexpr std::size_t longest_record = 2 + 256;
 
   const Volume& volume_;
-  std::uint64_t start_;
-  std::string stored_;
-  std::vector<std::uint64_t> blocks_;
+  std::uint64_t start_, size_, taken_ = 0;
+  std::mutex mutex_;
+  std::vector<std::uint64_t> blocks_, names_;
 };
 
 class LibrarySearch {

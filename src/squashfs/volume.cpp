@@ -117,8 +117,13 @@ std::shared_ptr<const Volume::MetadataBlock> Volume::metadata_block(std::uint64_
 Place Volume::table_record(std::uint64_t table, std::uint64_t index, std::size_t record_size) const {
   if (table > super_.bytes_used) throw damaged("a table lies past its end");
   const std::uint64_t offset = index * record_size;
-  const std::string pointer = read(table + offset / metadata_block_size * sizeof(std::uint64_t), sizeof(std::uint64_t));
-  return {integer_at<std::uint64_t>(pointer), offset % metadata_block_size};
+  const std::uint64_t pointer = table + offset / metadata_block_size * sizeof(std::uint64_t);
+  const std::lock_guard lock(mutex_);
+  if (last_pointer_ != pointer) {
+    last_pointed_block_ = integer_at<std::uint64_t>(read(pointer, sizeof(std::uint64_t)));
+    last_pointer_ = pointer;
+  }
+  return {last_pointed_block_, offset % metadata_block_size};
 }
 
 std::string MetadataReader::read_bytes(std::size_t size) {

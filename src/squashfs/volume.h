@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
@@ -80,6 +81,9 @@ private:
   mutable std::mutex mutex_;
   mutable std::map<std::uint64_t, std::shared_ptr<const MetadataBlock>> metadata_;
   mutable std::map<std::uint64_t, std::shared_ptr<const std::string>> fragments_;
+  // Every inode looks up its owner, nearly always in the same block.
+  mutable std::optional<std::uint64_t> last_pointer_;
+  mutable std::uint64_t last_pointed_block_ = 0;
 };
 
 /// Reads records, which may straddle metadata blocks, from a table that ends at `table_end`.
