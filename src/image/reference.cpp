@@ -10,6 +10,16 @@
 namespace ainic {
 namespace {
 
+/// NAME or [IPV6], and perhaps :PORT.
+bool is_host_and_port(std::string_view text) {
+  if (const auto colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
+    if (!parse_integer<std::uint16_t>(text.substr(colon + 1))) return false;
+    text = text.substr(0, colon);
+  }
+  if (!text.starts_with('[')) return is_made_of(text, ".-") && !text.starts_with('.');
+  return text.ends_with(']') && text.find_first_not_of("0123456789abcdefABCDEF:.", 1) == text.size() - 1;
+}
+
 bool is_plainly_a_host(std::string_view word) {
   return word.find_first_of(".:") != std::string_view::npos || word == "localhost";
 }
@@ -55,7 +65,7 @@ Reference Reference::parse(std::string_view text) {
   }
   if (const auto [first, rest] = cut(name, contains(name, "#") ? "#" : "/");
       contains(name, "#") || (contains(name, "/") && is_plainly_a_host(first))) {
-    if (!is_made_of(first, ".-:[]") || first.starts_with('.')) throw invalid("its registry is not a host name");
+    if (!is_host_and_port(first)) throw invalid("its registry is not a host name");
     const auto host = to_lower(first);
     if (host != "index.docker.io" && host != "registry-1.docker.io") reference.registry = host;
     name = rest;
