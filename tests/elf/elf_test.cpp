@@ -132,5 +132,48 @@ TEST_F(Elf, LoadErrorsNameAMissingLibraryVersionOrSymbol) {
   EXPECT_THAT(errors_with("", "V_2"), Contains(HasSubstr("needs libdep.so")));
 }
 
+/// A tree that streams its files, as a squashfs does, and counts the bytes that are taken.
+class StreamedRoot : public DirectoryTree {
+public:
+  StreamedRoot() : DirectoryTree("/") {}
+  SourcePtr open(const TreePath& file) const override {
+    return std::make_unique<Stream>(DirectoryTree::open(file), taken);
+  }
+
+  mutable std::uint64_t taken = 0;
+
+private:
+  struct Stream : Source {
+    Stream(SourcePtr file, std::uint64_t& count) : input(std::move(file)), taken(count) {}
+    std::uint64_t skip(std::uint64_t count) override { return input->skip(count); }
+    std::string_view next() override {
+      const auto bytes = input->next();
+      taken += bytes.size();
+      return bytes;
+    }
+    SourcePtr input;
+    std::uint64_t& taken;
+  };
+};
+
+TEST_F(Elf, AStreamedLibraryIsJudgedAsAMappedOneIsWithoutItsCodeBeingRead) {
+  write("user.c", R"(extern int a, b; int use(void) { return a + b; } asm(".text; .fill 30000000, 1, 0");)");
+  sh("echo 'int a;' | cc -shared -fPIC -nostdlib -xc - -o libdep.so\n"
+     "cc -shared -fPIC -nostdlib user.c -o libuser.so -L. -ldep -Wl,-z,separate-code\n"
+     "cc -shared -fPIC -nostdlib user.c -o libjoined.so -L. -ldep -Wl,-z,noseparate-code\n"
+     "head -c 20000000 libuser.so >libcut.so");
+  const auto errors_in = [&](const Tree& tree, const std::string& name) {
+    const Loader loader(tree, {{"LD_LIBRARY_PATH", path()}});
+    return loader.load_errors(loader.find(name).value());
+  };
+  const StreamedRoot streamed;
+  EXPECT_THAT(errors_in(streamed, "libuser.so"), ElementsAre(HasSubstr("needs the symbol b")));
+  EXPECT_LT(streamed.taken, 2'000'000U);
+  EXPECT_THAT(errors_in(streamed, "libcut.so"), ElementsAre(HasSubstr("cut short")));
+  for (const char* name : {"libuser.so", "libjoined.so", "libcut.so"}) {
+    EXPECT_EQ(errors_in(streamed, name), errors_in(DirectoryTree("/"), name));
+  }
+}
+
 }  // namespace
 }  // namespace ainic::test

@@ -7,6 +7,7 @@
 
 #include "base/archive.h"
 #include "check/image_rules.h"
+#include "elf/loader_parts.h"
 #include "elf/outline.h"
 #include "fleet/host_list.h"
 #include "host/nicctl.h"
@@ -67,6 +68,7 @@ void read_some(const Tree& tree) {
 void fuzz_elf(std::string_view input) {
   read_provider(input);
   outline_library(*view_source(input));
+  attempt([&] { read_shared_object(LoaderParts::of(view_source(input)).file()); });
   attempt([&] {
     const LoaderCache cache = parse_loader_cache(input);
     promise(parse_loader_cache(serialise(cache)).libraries.size() == cache.libraries.size(), "a cache reads back");

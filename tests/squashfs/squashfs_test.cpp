@@ -143,6 +143,18 @@ TEST_F(Squashfs, FindsALoneLibraryWhoseNameStraddlesTwoBlocks) {
   }
 }
 
+TEST_F(Squashfs, FindsALoneLibraryWhoseNameStraddlesTwoBatchesOfBlocks) {
+  // Stored raw, eight blocks make a batch. A run's header, 253 records of 258 bytes and one of 8 + padding come first.
+  for (int padding = 220; padding < 240; ++padding) {
+    sh(fmt::format(
+        "rm -rf root image.sqsh; mkdir -p root/d; cd root/d; touch {0:a>247}{{100..352}} {0:b>{1}} libionic.so.1", "",
+        padding));
+    squash("-noI");
+    EXPECT_EQ(SquashfsTree(path("image.sqsh")).fabric_libraries(), std::vector<TreePath>{"/d/libionic.so.1"})
+        << padding;
+  }
+}
+
 TEST_F(Squashfs, FindsLibrariesInAFileThatWasAppendedTo) {
   make_small_root();
   squash("-comp lzo");

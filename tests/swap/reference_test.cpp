@@ -13,6 +13,9 @@ TEST(References, AreCompletedAsDockerCompletesThem) {
   EXPECT_EQ(Reference::parse("index.docker.io/rocm/primus").str(), "docker.io/rocm/primus:latest");
   EXPECT_EQ(Reference::parse("localhost:5000/a/b" + digest).str(), "localhost:5000/a/b" + digest);
   EXPECT_EQ(Reference::parse("[::1]:5000/a:V1" + digest).str(), "[::1]:5000/a:V1" + digest);
+  for (const char* bad : {"host:1:2/a", "host:http/a", "host:65536/a", "host:/a", "[::1/a", "[::1]x/a", "[host]:1/a"}) {
+    EXPECT_THROW(Reference::parse(bad), Error) << bad;
+  }
 }
 
 TEST(References, WhatIsAcceptedIsSafeInAUrlAndReadsBackTheSame) {
