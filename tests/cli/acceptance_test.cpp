@@ -1,0 +1,40 @@
+#include "core/core_bed.h"
+
+namespace ainic::test {
+namespace {
+
+class Acceptance : public CoreBed {
+protected:
+  /// On two nodes of tests/beds/cluster. The build folder has no tests of the GIN plugin, which need NICs that open.
+  Outcome run_on(const std::string& first_node, const std::string& second_node, const std::string& image) {
+    sh("mkdir -p build/{bin,gin-beds}; ln -sf $(command -v ainic) build/bin; ln -sf /bin/false "
+       "build/gin-beds/gin_suite");
+    environment["AINIC_BUILD"] = path("build");
+    environment["RUNS"] = "1";
+    return execute({"cluster", "slurm", "n1:" + first_node, "n2:" + second_node, "--", "salloc", "-N2", "acceptance",
+                    image, "true"});
+  }
+};
+
+TEST_F(Acceptance, TriesNothingUnlessEveryNodeHasAnAinic) {
+  EXPECT_THAT(run_on("", "--vendor 0x15b3", "oci:absent"),
+              AllOf(Exits(1), Says("n2 shows no AINIC"), Not(Says("pass "))));
+}
+
+TEST_F(Acceptance, PassesOnlyTheStepsThatNeedNoTrafficOnMadeUpNics) {
+  const auto image = make_small_image("image", a56);
+
+  const Outcome outcome = run_on("", "", image);
+
+  Strings passed;
+  for (const auto line : lines(outcome.out)) {
+    if (line.starts_with("pass ")) passed.emplace_back(trim(line.substr(5)));
+  }
+  EXPECT_THAT(passed, ElementsAre("fleet", "bundles", "inspect", "swap", "check-swapped")) << outcome;
+  EXPECT_THAT(outcome, AllOf(Exits(1), Says("5 passed, 8 failed")));
+  EXPECT_FALSE(fs::exists(path("acceptance/swapped.tar")));
+  EXPECT_THAT(execute({"env", "SLURM_JOB_NUM_NODES=2", "acceptance", image}), IsBadInput("earlier run"));
+}
+
+}  // namespace
+}  // namespace ainic::test
