@@ -47,9 +47,6 @@ Report check(const CheckRequest& request, const HostFacts& whole_host) {
   const ImageJudge judge(opened, is_own_system);
   const ImageFacts& image = judge.facts();
   Strings arguments = request.remedy_arguments;
-  if (request.open.platform != OpenOptions().platform) {
-    arguments.insert(arguments.end(), {"--platform", request.open.platform});
-  }
   const std::string remedy = remedy_for(opened, image, host, arguments);
 
   Report report;

@@ -122,7 +122,8 @@ bool is_sealed(const OpenedImage& image) { return !image.launcher.empty() && lau
 
 }  // namespace
 
-std::string remedy_for(const OpenedImage& image, const Strings& arguments) {
+std::string remedy_for(const OpenedImage& image, Strings arguments) {
+  if (image.platform != OpenOptions().platform) arguments.insert(arguments.end(), {"--platform", image.platform});
   if (is_sealed(image)) return shell_command(inject_command(image.name, image.launcher, arguments));
   if (const auto file = environment_variable("APPTAINER_CONTAINER"); file && image.name == "/")
     return shell_command(inject_command(*file, "apptainer", arguments)) + "   # outside the container";

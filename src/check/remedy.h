@@ -9,7 +9,7 @@
 namespace ainic {
 
 /// The command that puts the host's bundle into this image, ready to paste. `arguments` name the host and repository.
-std::string remedy_for(const OpenedImage& image, const Strings& arguments);
+std::string remedy_for(const OpenedImage& image, Strings arguments);
 
 /// The same, but with the host's own provider where no bundle is likely to load in the image, and for the NICs of
 /// one ABI where the host has several.

@@ -28,8 +28,7 @@ void judge_image_option(const FleetOptions& options, const OpenedImage& image, c
                         Assessment& assessment) {
   const auto swap_command = [&](Strings choice) {
     choice.insert(choice.end(), options.swap_options.begin(), options.swap_options.end());
-    if (options.open.platform != OpenOptions().platform)
-      choice.insert(choice.end(), {"--platform", options.open.platform});
+
     return remedy_for(image, choice);
   };
   judge_image_on_fleet(judge, swap_command, assessment);

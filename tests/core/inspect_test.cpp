@@ -39,6 +39,11 @@ TEST_F(Inspect, ReportsAnImageWithoutLibionicAndDoesNotJudgeIt) {
   EXPECT_FALSE(facts["packages"].contains("libionic1"));
 }
 
+TEST_F(Inspect, SuggestsASwapOfThePlatformThatWasInspected) {
+  EXPECT_THAT(inspect(shared_root(no_bundle), {"--platform", "linux/arm64"}),
+              Says("--in-place --platform linux/arm64"));
+}
+
 TEST_F(Inspect, DoesNotCountARemovedPackage) {
   const std::string image = make_image("image", a77, "dpkg --remove libionic-dev libionic1");
   ASSERT_THAT(in_root(root_of("image"), "dpkg --status libionic1"), HasSubstr("config-files"));
