@@ -35,7 +35,4 @@ struct Delivery {
   Strings unopened;  ///< Inner archives whose names say that they are for the host.
 };
 
-/// Streams through nested archives, which it knows by content, and writes nothing. Throws unless it finds a libionic1.
-Delivery read_delivery(const Strings& paths);
-
 }  // namespace ainic

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "bundle/catalogue.h"
 #include "bundle/publication.h"
+#include "bundle/read_delivery.h"
 #include "inspect/provider.h"
 #include "package/deb.h"
 #include "package/version.h"

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "cli/command_line.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "report/report.h"
 
 namespace ainic {
 namespace {
@@ -28,5 +30,7 @@ int print_report(const Report& report, bool json) {
   print(json ? render_json(report) : render_text(report, wants_colour()));
   return exit_status(report.verdict());
 }
+
+void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
 
 }  // namespace ainic

@@ -1,7 +1,5 @@
 #include "cli/command_line.h"
 
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
@@ -181,7 +179,5 @@ int CommandLine::run(int argc, char** argv) {
   }
   return exit_unusable;
 }
-
-void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
 
 }  // namespace ainic

@@ -106,7 +106,4 @@ private:
   std::list<Command> commands_;
 };
 
-/// To standard output. Throws when that fails, so that a full disk is never a silent success.
-void print(std::string_view text);
-
 }  // namespace ainic

@@ -8,6 +8,7 @@
 #include "cli/image_options.h"
 #include "rccl/env_report.h"
 #include "report/aside.h"
+#include "report/report.h"
 
 namespace ainic {
 

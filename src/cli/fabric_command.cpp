@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "cli/answer.h"
 #include "cli/cluster_options.h"
 #include "cli/commands.h"
 #include "cli/probe_options.h"

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/image_options.h"
 #include "fleet/image_fit.h"
+#include "fleet/make_launcher.h"
 #include "fleet/survey.h"
 #include "fleet/views.h"
 #include "report/report.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/cluster_options.h"
+#include "fleet/make_launcher.h"
 #include "fleet/survey.h"
 #include "host/snapshot.h"
 

@@ -34,9 +34,7 @@ void add_inject_command(CommandLine& command_line) {
   host.add_to(command);
   command.produces([&] {
     // The host's own libionic is the best evidence of its bundle, and only a full reading has it.
-    const bool is_given =
-        request.payload.from_host || !request.payload.bundle.empty() || !request.payload.files.empty();
-    return inject(request, host.load(is_given ? HostDepth::quick : HostDepth::full));
+    return inject(request, host.load(request.payload.names_a_source() ? HostDepth::quick : HostDepth::full));
   });
 }
 

@@ -1,3 +1,4 @@
+#include "cli/answer.h"
 #include "cli/commands.h"
 #include "log/log_report.h"
 #include "log/read_logs.h"

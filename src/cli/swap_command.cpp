@@ -47,8 +47,7 @@ void add_swap_command(CommandLine& command_line) {
   host.add_to(command);
   command.reports([&] {
     // Only a full reading has the host's own libionic, which counts most in choosing a bundle.
-    const bool is_given = !request.payload.bundle.empty() || !request.payload.files.empty();
-    return swap_bundle(request, host.load(is_given ? HostDepth::quick : HostDepth::full));
+    return swap_bundle(request, host.load(request.payload.names_a_source() ? HostDepth::quick : HostDepth::full));
   });
 }
 

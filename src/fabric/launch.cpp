@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/last_words.h"
 #include "fabric/tcp.h"
+#include "fleet/make_launcher.h"
 
 namespace ainic::fabric {
 namespace {

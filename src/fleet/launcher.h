@@ -3,9 +3,9 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <set>
 
 #include "base/process.h"
+#include "fleet/remote_command.h"
 
 namespace ainic {
 
@@ -22,23 +22,6 @@ struct Cluster {
   std::string ssh_command = "ssh";  ///< Split at spaces.
   std::string pod_namespace;        ///< Empty for that of kubectl's context.
   std::string pod_image = "busybox:1.36";
-};
-
-/// What to run on each node. There, AINIC_NODE holds the name under which the launcher knows the node.
-struct RemoteCommand {
-  Strings arguments;        ///< Those after "ainic".
-  Environment environment;  ///< Passed on the command line, where the nodes' other users can see it.
-  std::string input;        ///< Its standard input, which they cannot: one line of text.
-  bool together = false;    ///< Start on all nodes at once, whatever the fan-out, because they wait for each other.
-  std::set<std::string> skipped;  ///< Nodes to leave out. They have no outcome.
-  std::size_t output_limit = 16'000'000;
-};
-
-struct NodeOutcome {
-  std::string node;
-  std::string problem;  ///< Why ainic did not run to its end there. Empty when it did, with whatever status.
-  int status = 0;
-  std::string out, err;  ///< `out` is ainic's alone, without what a login script printed.
 };
 
 /// Runs this very program on other nodes, and brings it to those that lack it.
@@ -69,12 +52,5 @@ protected:
   Cluster cluster_;
   Strings nodes_;
 };
-
-/// Asks the scheduler for the nodes. Throws when it cannot be asked, or there are none.
-std::unique_ptr<Launcher> make_launcher(const Cluster& cluster);
-
-/// For one node alone. With no `via`: through Slurm if that knows the node, and else through ssh.
-std::unique_ptr<Launcher> make_node_launcher(const std::string& node, std::optional<Cluster::Via> via,
-                                             Cluster settings);
 
 }  // namespace ainic

@@ -2,7 +2,7 @@
 
 #include "fleet/launcher.h"
 
-// The kinds of launcher, and what they share. Others use launcher.h.
+// The kinds of launcher, and what they share. Others use make_launcher.h.
 
 namespace ainic {
 

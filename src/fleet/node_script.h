@@ -1,8 +1,9 @@
 #pragma once
 
 #include "base/last_words.h"
-#include "fleet/launcher.h"
+#include "base/process.h"
 #include "fleet/node_program.h"
+#include "fleet/remote_command.h"
 
 // What a launcher starts on a node is a few lines of POSIX shell. They look there for the very binary that we are;
 // failing that they unpack it from standard input into a temporary folder, which they remove again.

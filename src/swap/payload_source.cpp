@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "bundle/package_index.h"
+#include "bundle/read_delivery.h"
 #include "check/pair_rules.h"
 #include "host/rules.h"
 #include "swap/bundle_shelf.h"

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "base/error.h"
-#include "bundle/delivery.h"
 #include "bundle/distribution.h"
+#include "bundle/read_delivery.h"
 #include "files_bed.h"
 
 namespace ainic::test {

@@ -1,10 +1,11 @@
-#include "bundle/package_search.h"
+#include "bundle/read_delivery.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "base/archive.h"
 #include "base/borrowed_source.h"
@@ -22,6 +23,9 @@ constexpr std::uint64_t most_kept_bytes = 1'000'000'000, largest_control = 1'000
 constexpr std::uint64_t most_inflation = 100, least_inflation_limit = 1'000'000'000,
                         greatest_inflation_limit = 64'000'000'000;
 constexpr std::size_t tar_block = 512;
+
+/// What to do with inner archives whose names say that they hold drivers, firmware, sources or RPMs.
+enum class HostArchives : std::uint8_t { leave, open };
 
 bool is_tar_header(std::string_view head) { return head.size() >= tar_block && head.substr(257, 5) == "ustar"; }
 
@@ -49,6 +53,7 @@ bool is_named_for_host(const fs::path& member) {
   return std::ranges::any_of(split(names, "/.-_ "), [&](auto word) { return std::ranges::count(signs, word) > 0; });
 }
 
+/// Adds every Debian package in or below a file or folder, however deep in archives.
 class PackageSearch {
 public:
   PackageSearch(const std::string& given, HostArchives host_archives, Delivery& found)
@@ -223,10 +228,33 @@ private:
   std::size_t folder_entries_ = 0;
 };
 
+Delivery search_all(const Strings& paths, HostArchives host_archives) {
+  Delivery delivery;
+  for (const auto& path : paths) PackageSearch(path, host_archives, delivery).run();
+  return delivery;
+}
+
+bool has_libionic(const Delivery& delivery) {
+  return std::ranges::count(delivery.packages, "libionic1", &DeliveredPackage::name) > 0;
+}
+
 }  // namespace
 
-void search_for_packages(const std::string& path, HostArchives host_archives, Delivery& found) {
-  PackageSearch(path, host_archives, found).run();
+Delivery read_delivery(const Strings& paths) {
+  // A name only says where to look last, so what cannot be read twice is read whole.
+  const auto is_pipe = [](const std::string& path) { return fs::is_other(path); };
+  Delivery delivery = search_all(paths, std::ranges::any_of(paths, is_pipe) ? HostArchives::open : HostArchives::leave);
+  if (!has_libionic(delivery) && !delivery.unopened.empty()) delivery = search_all(paths, HostArchives::open);
+  if (has_libionic(delivery)) return delivery;
+
+  std::set<std::string> names;
+  for (const auto& package : delivery.packages) {
+    if (names.size() < 12) names.insert(package.name());
+  }
+  throw Error(ErrorKind::not_found, fmt::format("there is no libionic1 package in {}, {}", join(paths, ", "),
+                                                names.empty() ? "nor any other Debian package"
+                                                              : "only: " + join({names.begin(), names.end()}, ", ")))
+      .hint("give the whole tarball, or its rdma-core-debs or libionic-debs archive");
 }
 
 }  // namespace ainic
