@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+
+# usage: cached NAME FUNCTION FILE...
+# Prints a folder under $AINIC_BEDS that FUNCTION has filled. It is made once, and again when one of the files changes.
+cached() {
+    local cache=${AINIC_BEDS:-${XDG_CACHE_HOME:-$HOME/.cache}/ainic-beds} folder
+    folder=$cache/$1-$(cat "${@:3}" | sha256sum | cut -c-12)
+    mkdir -p "$cache"
+    {
+        flock 9
+        if [[ ! -e $folder.complete ]]; then
+            rm -rf "$folder"
+            mkdir "$folder"
+            "$2" "$folder" >&2 9>&-
+            touch "$folder.complete"
+        fi
+    } 9>"$folder.lock"
+    echo "$folder"
+}
