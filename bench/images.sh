@@ -21,12 +21,8 @@ cd "$work"
 export AINIC_REPO AINIC_VENDOR_KEY=$work/no-key XDG_CACHE_HOME=$work/cache HOME=$work TMPDIR=$work
 export SYFT_CHECK_FOR_APP_UPDATE=false SYFT_REGISTRY_INSECURE_USE_HTTP=true
 
-# usage: serve VARIABLE COMMAND...; sets the variable to the port
-serve() {
-    "${@:2}" &>"$1.log" &
-    until grep -qs 'listening on' "$1.log"; do kill -0 $! && sleep 0.1; done
-    printf -v "$1" %s "$(sed -n 's/.*listening on 127.0.0.1:\([0-9]*\).*/\1/p' "$1.log")"
-}
+# usage: floor_of LAYER...
+floor_of() { echo "for layer in $*; do igzip -dc <\$layer && openssl sha256 \$layer || exit; done"; }
 
 # usage: memory TITLE COMMAND...
 memory() {
@@ -68,12 +64,13 @@ echo "${#layers[@]} layers, $(cat "${layers[@]}" | igzip -dc | wc -c | numfmt --
 
 race_after 'full inspect, cold' 'rm -rf cache' \
     'ainic inspect' "ainic inspect docker://$image" \
-    'igzip and SHA-256 of the layer files' "for layer in ${layers[*]}; do igzip -dc <\$layer && openssl sha256 \$layer || exit; done" \
+    'igzip and SHA-256 of the layer files' "$(floor_of "${layers[@]}")" \
     'crane export' "crane export $image -" \
     'syft, dpkg cataloguer only' "syft --quiet --override-default-catalogers dpkg-db-cataloger registry:$image"
 
 race_after 'inspect --quick, cold' 'rm -rf cache' \
     'ainic inspect --quick' "ainic inspect --quick docker://$image" \
+    'igzip and SHA-256 of the top three layers' "$(floor_of "${layers[@]: -3}")" \
     "crane export, up to dpkg's status" "crane export $image - | tar -xO --occurrence var/lib/dpkg/status"
 
 race_after 'swap, cold' 'rm -rf cache storage' 'ainic swap' "$ainic_swap" 'buildah build and push' "$buildah_swap"

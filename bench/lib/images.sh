@@ -24,5 +24,12 @@ make_image() {
     umoci gc --layout image
 }
 
+# usage: serve VARIABLE COMMAND...; sets the variable to the port
+serve() {
+    "${@:2}" &>"$1.log" &
+    until grep -qs 'listening on' "$1.log"; do kill -0 $! && sleep 0.1; done
+    printf -v "$1" %s "$(sed -n 's/.*listening on 127.0.0.1:\([0-9]*\).*/\1/p' "$1.log")"
+}
+
 # usage: race_after TITLE PREPARATION NAME COMMAND [NAME COMMAND]...
 race_after() { PREPARE=$2 "$(dirname "${BASH_SOURCE[0]}")/../race" "$1" "$RUNS" "${@:3}"; }
