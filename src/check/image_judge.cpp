@@ -8,13 +8,14 @@
 #include "check/image_rules.h"
 #include "check/pair_rules.h"
 #include "rccl/lint.h"
+#include "squashfs/shell_script.h"
 
 namespace ainic {
 namespace {
 
 Finding environment_unknown(const OpenedImage& image) {
   const bool moves_libraries = std::ranges::any_of(image.uncertain_variables, [](const std::string& name) {
-    return name == "LD_LIBRARY_PATH" || name == "LD_PRELOAD" || name == "RDMAV_DRIVERS" || name == "IBV_DRIVERS";
+    return is_one_of(name, {shell::any_variable, "LD_LIBRARY_PATH", "LD_PRELOAD", "RDMAV_DRIVERS", "IBV_DRIVERS"});
   });
   Strings places = image.undecided_lines;
   places.resize(std::min<std::size_t>(places.size(), 10));

@@ -10,7 +10,7 @@ struct LaunchEnvironment {
   Environment variables;
   /// "FILE:LINE" of each line whose effect is known only at launch. The variables are as if it had none.
   Strings undecided;
-  Strings uncertain;  ///< The variables that the image itself sets on such lines.
+  Strings uncertain;  ///< The variables that the image itself may set on such lines; "*" stands for any.
 };
 
 /// From /etc/environment.

@@ -13,11 +13,18 @@ namespace {
 constexpr int deepest_sourcing = 16;
 constexpr std::uint64_t most_bytes_handled = 16'000'000;
 
+bool turns_on_allexport(std::string_view option) {
+  return option == "allexport" || (option.starts_with('-') && contains(option, "a"));
+}
+
 }  // namespace
 
 /// The compound commands that are open, and whether the command at hand is reached.
 class ScriptReader::Branches {
 public:
+  /// It notes the functions that are defined.
+  explicit Branches(Names& functions) : functions_(functions) {}
+
   /// Takes in the reserved words that start a command, and returns the rest.
   Words enter(Words words, std::string_view joined_by) {
     joined_ = joined_by == ";"    ? Truth::yes
@@ -42,8 +49,10 @@ public:
         return {};
       } else if (word.ends_with("()") && !is_assignment(word)) {
         is_function_next_ = true;
+        functions_.emplace(cut(word, "(").first);
       } else if (word == "function" || (words.size() > 1 && words[1] == "()")) {
         is_function_next_ = true;
+        functions_.emplace(cut(word == "function" && words.size() > 1 ? words[1] : word, "(").first);
         if (words.size() > 1) words = words.subspan(1);
       } else if (word != "do") {
         break;
@@ -52,7 +61,8 @@ public:
     return words;
   }
 
-  Truth reached() const { return both(both(blocks_.back().reached, blocks_.back().taken), joined_); }
+  Truth reached() const { return both(both(blocks_.back().reached, blocks_.back().taken), both(joined_, goes_on_)); }
+  void may_return() { goes_on_ = Truth::unknown; }
   void set_status(Truth status) { status_ = status; }
 
   static Truth negated(Truth truth) {
@@ -72,8 +82,9 @@ private:
     is_function_next_ = false;
   }
 
+  Names& functions_;
   std::vector<Block> blocks_{1};
-  Truth status_ = Truth::yes, joined_ = Truth::yes;
+  Truth status_ = Truth::yes, joined_ = Truth::yes, goes_on_ = Truth::yes;
   bool is_function_next_ = false;
 };
 
@@ -85,7 +96,7 @@ void ScriptReader::follow(const TreePath& script) try {
   if (++depth_ > deepest_sourcing) throw Error("scripts source each other more than 16 deep");
   const std::string text = read_text(tree_, script, largest_script).value_or("");
   spend(text.size());
-  Branches branches;
+  Branches branches(functions_);
   for (const auto& command : split_commands(text)) {
     const Words words = branches.enter(command.words, command.joined_by);
     if (words.empty() || branches.reached() == Truth::no) continue;
@@ -93,9 +104,11 @@ void ScriptReader::follow(const TreePath& script) try {
     const Truth status = branches.reached() == Truth::yes ? carry_out(words) : Truth::unknown;
     branches.set_status(status);
     if (status != Truth::unknown) continue;
-    for (const auto word : words) {
-      if (branches.reached() == Truth::unknown && is_assignment(word)) uncertain_.emplace(cut(word, "=").first);
-    }
+    // `assign` has told apart the words that it could not expand.
+    const bool was_assigned =
+        branches.reached() == Truth::yes && (words.front() == "export" || std::ranges::all_of(words, is_assignment));
+    if (!was_assigned) doubt_what_is_set_by(words);
+    if (words.front() == "return") branches.may_return();
     std::string place = fmt::format("{}:{}", script.str(), command.line);
     spend(place.size());
     if (undecided_.empty() || undecided_.back() != place) undecided_.push_back(std::move(place));
@@ -104,6 +117,27 @@ void ScriptReader::follow(const TreePath& script) try {
 } catch (const Error& error) {
   if (--depth_ > 0) throw;
   throw error.within("reading the environment from " + script.str());
+}
+
+void ScriptReader::doubt_what_is_set_by(Words words) {
+  const auto command = std::ranges::find_if_not(words, is_assignment);
+  const std::string_view name = command == words.end() ? "" : *command;
+  if (is_one_of(name, {".", "source", "eval"}) || functions_.contains(name) ||
+      (name == "set" && std::ranges::any_of(words, turns_on_allexport))) {
+    uncertain_.emplace(any_variable);
+  }
+  const bool takes_names = is_one_of(name, {"export", "unset", "declare", "typeset", "readonly", "read"});
+  for (auto word = words.begin(); word != words.end(); ++word) doubt_name_in(*word, takes_names && word > command);
+}
+
+void ScriptReader::doubt_name_in(std::string_view word, bool is_name_expected) {
+  const std::size_t length = name_length(word);
+  const std::string_view rest = word.substr(length);
+  if (length > 0 && (rest.starts_with('=') || rest.starts_with("+=") || (is_name_expected && rest.empty()))) {
+    uncertain_.emplace(word.substr(0, length));
+  } else if (is_name_expected && !word.starts_with('-')) {
+    uncertain_.emplace(any_variable);  // As in `export $(cat file)`.
+  }
 }
 
 ScriptReader::Truth ScriptReader::carry_out(Words words) {
@@ -147,7 +181,7 @@ ScriptReader::Truth ScriptReader::assign(Words words, bool and_export) {
     auto value = expand(written);
     if (!value || name_length(name) != name.size()) {
       status = Truth::unknown;
-      uncertain_.emplace(name);
+      doubt_name_in(word, true);
       continue;
     }
     if (is_assignment(word)) uncertain_.erase(std::string(name));

@@ -45,6 +45,7 @@ TEST_F(Sif, ShowsTheFilesAndEnvironmentOfWhatApptainerBuilt) {
                                                            {"NCCL_IB_HCA", "ionic_0, x"},
                                                            {"PATH", "/p"}}));
   EXPECT_THAT(undecided, testing::IsEmpty());
+  EXPECT_THAT(uncertain, testing::IsEmpty());
 }
 
 TEST_F(Sif, NamesWhatItDeclines) {

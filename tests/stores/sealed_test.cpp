@@ -67,6 +67,14 @@ TEST_F(Sealed, ALibraryPathThatOnlyLaunchingCouldTellIsNoPass) {
   EXPECT_EQ(harmless.status, 0) << harmless;
   EXPECT_THAT(harmless.finding_ids("note"), testing::Contains("environment-unknown"));
   EXPECT_EQ(check_with("ROOT=$(hipconfig --path)\nexport LD_LIBRARY_PATH=$ROOT/lib\n").status, 3);
+  for (const char* script :
+       {"eval \"$(conda shell.bash hook)\"", ". /site/setup.sh", "source $(find /opt -name vars.sh)",
+        "conda() { . /x; }\nconda activate", "export $(cat /opt/variables)", "set -a", "declare -x LD_PRELOAD=/x.so",
+        "LD_LIBRARY_PATH+=:/x", "grep -q a b && unset RDMAV_DRIVERS",
+        "grep -q a b && return\nexport LD_LIBRARY_PATH=/x"}) {
+    EXPECT_EQ(check_with(script).status, 3) << script;
+  }
+  EXPECT_EQ(check_with("set -e\nunused() { eval x; }\ngrep -q a b && return\nexport A=1\nmkdir -p /tmp/a").status, 0);
 }
 
 TEST_F(Sealed, TruncatedSquashfsIsNamedSo) {
