@@ -14,7 +14,7 @@ cd "$work"
 export AINIC_REPO=$work/repository AINIC_VENDOR_KEY=$work/no-key XDG_CACHE_HOME=$work/cache HOME=$work
 
 logs() {
-    make-job-logs logs ranks "$log_mb"
+    make-job-logs logs ranks "$log_mb" && cat logs/* >/dev/null
     once "log, $log_mb MB in 128 files" ainic log logs
     once '  floor: cat' sh -c 'exec cat logs/* >/dev/null'
     once 'log, the same through a pipe' ainic log - < <(cat logs/*)
@@ -22,7 +22,7 @@ logs() {
     for file in logs/*; do igzip -1 --rm "$file"; done
     once 'log, the same as gzip' ainic log logs
     once '  floor: igzip' igzip -t logs/*
-    rm -r logs && make-job-logs logs start-up "$log_mb"
+    rm -r logs && make-job-logs logs start-up "$log_mb" && cat logs/* >/dev/null
     once "log, $log_mb MB of RCCL's start-up" ainic log logs
     head -c "$((log_mb * 100))k" logs/job.log | jq -Rc '{log: (. + "\n"), stream: "stdout", time: "2026-06-11T00:00:00Z"}' >docker.log
     once "log, a tenth of that in Docker's JSON" ainic log docker.log
@@ -48,10 +48,14 @@ bundles() {
     for ((build = 0; build < bundles; build++)); do cp -a "$samples/1.117.5-a-77" repository/1.117.5-a-$((1000 + build)); done
     once "bundles, a repository of $bundles" ainic bundles
     once 'bundles --mirror, one of them' ainic bundles --mirror mirror 1.117.5-a-1000
-    make-tarball bundle.tar "$samples/1.117.5-a-77" "$tarball_mb"
-    once "bundles, a tarball of $tarball_mb MB" ainic bundles bundle.tar
+    # The bulk goes in front, so that all of it has to be inflated.
+    make-tarball packages.tar "$samples/1.117.5-a-77" 1
+    head -c "${tarball_mb}MB" /dev/urandom >firmware.bin
+    tar -c --remove-files -f bundle.tar firmware.bin && tar -Af bundle.tar packages.tar && igzip -1 --rm bundle.tar
+    once "bundles, a .tar.gz of $tarball_mb MB" ainic bundles bundle.tar.gz
+    once '  floor: igzip' igzip -t bundle.tar.gz
     once cache ainic cache
-    rm -r repository mirror bundle.tar cache
+    rm -r repository mirror bundle.tar.gz cache
 }
 
 regressions() {
