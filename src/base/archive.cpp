@@ -41,6 +41,8 @@ la_int64_t guarded(std::exception_ptr& failure, const Action& action) {
 
 }  // namespace
 
+bool is_tar(std::string_view head) { return head.size() >= 512 && head.substr(257).starts_with("ustar"); }
+
 ArchiveReader::ArchiveReader(Source& input, ArchiveFormat format)
     : input_(input), archive_(archive_read_new(), archive_read_free) {
   archive* const reader = archive_.get();

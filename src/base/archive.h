@@ -13,6 +13,9 @@ struct archive;
 
 namespace ainic {
 
+/// By a stream's first 512 bytes.
+bool is_tar(std::string_view head);
+
 enum class ArchiveFormat {
   tar,
   ar,

@@ -27,8 +27,6 @@ constexpr std::size_t tar_block = 512;
 /// What to do with inner archives whose names say that they hold drivers, firmware, sources or RPMs.
 enum class HostArchives : std::uint8_t { leave, open };
 
-bool is_tar_header(std::string_view head) { return head.size() >= tar_block && head.substr(257, 5) == "ustar"; }
-
 std::string_view kind_of_stranger(std::string_view head) {
   if (head.find_first_not_of('\0') == std::string_view::npos) return "it is empty";
   if (head.starts_with("PK\3\4")) return "it is a zip archive; unzip it first";
@@ -108,7 +106,7 @@ private:
     const bool is_compressed = compression_of(head) != Compression::none;
     if (head.starts_with("!<arch>\ndebian-binary")) {
       read_package(stream);
-    } else if (!is_compressed && !is_tar_header(head)) {
+    } else if (!is_compressed && !is_tar(head)) {
       const auto name = here_.inside.empty() ? "" : fs::path(here_.inside.back()).filename().native();
       if (here_.inside.empty() || (name.starts_with("libionic") && name.ends_with(".deb"))) {
         throw Error(std::string(kind_of_stranger(head)));

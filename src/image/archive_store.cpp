@@ -14,8 +14,6 @@ constexpr std::uint64_t largest_archive = 1'000'000'000'000;
 
 }  // namespace
 
-bool is_tar(std::string_view head) { return head.size() >= 512 && head.substr(257).starts_with("ustar"); }
-
 void ArchiveStore::read_members(Source& tar, const std::function<void(Member&, PeekableSource&)>& visit) {
   ArchiveReader reader(tar, ArchiveFormat::tar);
   std::uint64_t total = 0;

@@ -46,9 +46,6 @@ private:
   std::map<std::string, const Member*> placed_;
 };
 
-/// By a stream's first 512 bytes.
-bool is_tar(std::string_view head);
-
 /// A regular file that is not compressed. Only its headers are read now.
 std::shared_ptr<ArchiveStore> seekable_archive(const fs::path& file);
 

@@ -7,6 +7,7 @@
 #include "image/archive_file.h"
 #include "image/archive_writer.h"
 #include "image/docker_archive.h"
+#include "image/index_cache.h"
 #include "image/layer_scan.h"
 #include "image/remembered.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "image/layer_scan.h"
+#include "image/index_cache.h"
 #include "tree/overlay_tree.h"
 
 namespace ainic {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/archive.h"
 #include "image/archive_file.h"
 #include "image/daemon_store.h"
 #include "image/image_name.h"

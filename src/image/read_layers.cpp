@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "image/index_cache.h"
 #include "image/layer_scan.h"
 
 namespace ainic {

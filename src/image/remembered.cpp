@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "image/layer_scan.h"
+#include "image/index_cache.h"
 
 namespace ainic {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/archive_store.h"
+#include "image/index_cache.h"
 #include "image/layer_scan.h"
 #include "image/remembered.h"
 

@@ -5,6 +5,7 @@
 #include "base/borrowed_source.h"
 #include "base/progress.h"
 #include "image/archive_store.h"
+#include "image/index_cache.h"
 #include "image/layer_scan.h"
 
 namespace ainic {

@@ -72,8 +72,6 @@ std::string table_of(const std::vector<AlikeNodes>& groups) {
   return render_table(rows) + more;
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 }  // namespace
 
 Report log_report(const Diagnosis& diagnosis) {
@@ -83,10 +81,10 @@ Report log_report(const Diagnosis& diagnosis) {
     groups.push_back({{"nodes", nodes},
                       {"transport", name_of(traits.transport)},
                       {"networks", traits.networks},
-                      {"plugin", text_or_null(traits.plugin)},
+                      {"plugin", null_if_empty(traits.plugin)},
                       {"nics", traits.nics},
-                      {"gpu_direct", text_or_null(traits.gpu_direct)},
-                      {"gin", text_or_null(traits.gin)},
+                      {"gpu_direct", null_if_empty(traits.gpu_direct)},
+                      {"gin", null_if_empty(traits.gin)},
                       {"ainic_path", traits.ainic_path}});
   }
   Report report{.headline = headline_of(diagnosis),
@@ -96,7 +94,7 @@ Report log_report(const Diagnosis& diagnosis) {
                          {"cause", name_of(diagnosis.cause)},
                          {"ranks_seen", diagnosis.ranks_seen},
                          {"ranks", diagnosis.ranks == 0 ? Json() : Json(diagnosis.ranks)},
-                         {"rccl", text_or_null(diagnosis.version)},
+                         {"rccl", null_if_empty(diagnosis.version)},
                          {"groups", nullptr},
                          {"outliers", nullptr}}};
   report.data["groups"] = std::move(groups);

@@ -14,6 +14,7 @@
 #include "host/rules.h"
 #include "host/snapshot.h"
 #include "image/append_layer.h"
+#include "image/index_cache.h"
 #include "image/layer_scan.h"
 #include "image/read_layers.h"
 #include "log/log_report.h"

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "image/image.h"
+#include "image/layer_index.h"
+
+namespace ainic {
+
+/// The index of a layer from the cache; empty when it is not there.
+std::shared_ptr<const LayerIndex> cached_index(const Descriptor& layer);
+
+/// The cache by the names of its files. A digest's digits are only for the index of bytes that matched that digest.
+std::shared_ptr<const LayerIndex> cached_index(const std::string& name);
+std::shared_ptr<const LayerIndex> cache_index(const std::string& name,
+                                              const std::function<void(LayerIndexWriter&)>& fill);
+void copy_to_cache(const std::string& name, const LayerIndex& index);
+
+/// An index that lasts only as long as the result.
+std::shared_ptr<const LayerIndex> transient_index(const std::function<void(LayerIndexWriter&)>& fill);
+
+}  // namespace ainic
