@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <stdexcept>
 
 #include "bench.h"
 #include "regress/measurements.h"
@@ -18,6 +19,8 @@ std::string summarise(std::string_view results) {
     if (words.size() != 7 || words[0] == "#" || words[6] == "allocations/op") continue;
     figures[{words[0], words[6], words[2], words[3], words[4]}][words[1]].push_back(std::stod(words[5]));
   }
+
+  if (figures.empty()) throw std::runtime_error("the run gave no figures");
 
   std::vector<Strings> rows{{"bed", "metric", "loop", "operation", "bytes", "ainic", "ionic", "batching", "perftest",
                              "ucx", "floor1", "floor8"}};
