@@ -31,9 +31,10 @@ race_squashfs() {
     local files=(etc/{ld.so.cache,libibverbs.d,apt/sources.list.d} usr/lib/os-release var/lib/dpkg/{status,'info/libionic1*'}
         "$lib"/{'libionic*','libibverbs.so*',libc.so.6,'libnl-*'})
     names=$(unsquashfs -s "$1" | sed -n 's/^Number of inodes //p')
-    RUNS=40 race_after "$1, $(stat -c %s "$1" | numfmt --to=si)B, $names files" 'rm -rf cache out' \
+    RUNS=20 race_after "$1, $(stat -c %s "$1" | numfmt --to=si)B, $names files" 'rm -rf cache out' \
         'ainic inspect' "exec ainic inspect $1" \
-        'unsquashfs, the same few files' "exec unsquashfs -quiet -no-progress -d out $1 ${files[*]@Q}"
+        'unsquashfs, the same few files' "exec unsquashfs -quiet -no-progress -d out $1 ${files[*]@Q}" \
+        'unsquashfs, a search of all names' "unsquashfs -l $1 | grep -c libionic"
 }
 
 echo "making an image of $IMAGE_MB MB" >&2

@@ -6,8 +6,8 @@
 
 #include "check/image_judge.h"
 #include "image/image_name.h"
-#include "inject/remembering_tree.h"
 #include "inject/stage.h"
+#include "inspect/remembering_tree.h"
 #include "swap/provider_trial.h"
 
 namespace ainic {
@@ -88,8 +88,7 @@ Report inject(const InjectRequest& request, const HostFacts& host) {
   const OfferSource source(request.payload, request.also, host);
 
   OpenedImage opened = open_image(request.image, request.open);
-  const auto files = opened.tree;
-  opened.tree = std::make_shared<RememberingTree>(*files);
+  opened.tree = std::make_shared<RememberingTree>(opened.tree);
   opened.name = without_password(opened.name);
   const ImageFacts image = facts_of(opened);
   require_libibverbs(image);

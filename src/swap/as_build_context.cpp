@@ -3,6 +3,7 @@
 #include "check/image_judge.h"
 #include "image/destination.h"
 #include "image/image_name.h"
+#include "inspect/remembering_tree.h"
 #include "swap/build_context.h"
 #include "swap/swap.h"
 #include "swap/swap_report.h"
@@ -38,7 +39,8 @@ Report swap_as_build_context(const SwapRequest& request, const HostFacts& host) 
     throw Error(ErrorKind::refused, (folder / name).string() + " exists")
         .hint("name another folder, or add --overwrite");
   }
-  const OpenedImage base = open_image(request.image, request.open);
+  OpenedImage base = open_image(request.image, request.open);
+  base.tree = std::make_shared<RememberingTree>(base.tree);
   const ImageFacts before = facts_of(base);
   const Payload payload = source.obtain(*base.tree, before);
   const BuildContext context = plan_build(base, payload);

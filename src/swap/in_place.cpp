@@ -1,5 +1,6 @@
 #include "base/progress.h"
 #include "check/image_judge.h"
+#include "inspect/remembering_tree.h"
 #include "swap/journal.h"
 #include "swap/plan.h"
 #include "swap/swap.h"
@@ -18,9 +19,11 @@ Report swap_in_place(const SwapRequest& request, const HostFacts& host) {
   const auto locks = root.lock();
   if (undo_unfinished_swap(root)) tell("an earlier swap of this root did not finish; its steps have been taken back");
 
-  const ImageFacts before = facts_of(base);
-  const Payload payload = source.obtain(*base.tree, before);
-  const Plan plan = plan_swap(*base.tree, base.environment, payload);
+  OpenedImage unchanged = base;
+  unchanged.tree = std::make_shared<RememberingTree>(base.tree);
+  const ImageFacts before = facts_of(unchanged);
+  const Payload payload = source.obtain(*unchanged.tree, before);
+  const Plan plan = plan_swap(*unchanged.tree, base.environment, payload);
   Report report = swap_report({.done = "changed " + request.image,
                                .before = before,
                                .after = plan.result,
