@@ -8,7 +8,7 @@
 #include "check/image_rules.h"
 #include "check/pair_rules.h"
 #include "rccl/lint.h"
-#include "squashfs/shell_script.h"
+#include "squashfs/shell_effects.h"
 
 namespace ainic {
 namespace {

@@ -13,18 +13,11 @@ namespace {
 constexpr int deepest_sourcing = 16;
 constexpr std::uint64_t most_bytes_handled = 16'000'000;
 
-bool turns_on_allexport(std::string_view option) {
-  return option == "allexport" || (option.starts_with('-') && contains(option, "a"));
-}
-
 }  // namespace
 
 /// The compound commands that are open, and whether the command at hand is reached.
 class ScriptReader::Branches {
 public:
-  /// It notes the functions that are defined.
-  explicit Branches(Names& functions) : functions_(functions) {}
-
   /// Takes in the reserved words that start a command, and returns the rest.
   Words enter(Words words, std::string_view joined_by) {
     joined_ = joined_by == ";"    ? Truth::yes
@@ -38,9 +31,9 @@ public:
       } else if (word == "then") {
         blocks_.back().taken = status_;
       } else if (word == "elif" || word == "else") {
-        blocks_.back() = {both(blocks_.back().reached, negated(blocks_.back().taken))};
+        blocks_.back() = {function(), both(blocks_.back().reached, negated(blocks_.back().taken))};
       } else if (word == "{") {
-        open(is_function_next_ ? Truth::no : Truth::yes);
+        open(next_function_ ? Truth::no : Truth::yes);
       } else if (is_one_of(word, {"for", "while", "until", "case"})) {
         open(Truth::unknown);
         break;
@@ -48,11 +41,9 @@ public:
         if (blocks_.size() > 1) blocks_.pop_back();
         return {};
       } else if (word.ends_with("()") && !is_assignment(word)) {
-        is_function_next_ = true;
-        functions_.emplace(cut(word, "(").first);
+        next_function_ = cut(word, "(").first;
       } else if (word == "function" || (words.size() > 1 && words[1] == "()")) {
-        is_function_next_ = true;
-        functions_.emplace(cut(word == "function" && words.size() > 1 ? words[1] : word, "(").first);
+        next_function_ = cut(word == "function" && words.size() > 1 ? words[1] : word, "(").first;
         if (words.size() > 1) words = words.subspan(1);
       } else if (word != "do") {
         break;
@@ -62,6 +53,8 @@ public:
   }
 
   Truth reached() const { return both(both(blocks_.back().reached, blocks_.back().taken), both(joined_, goes_on_)); }
+  /// The one that is being defined, if any.
+  std::string_view function() const { return blocks_.back().function; }
   void may_return() { goes_on_ = Truth::unknown; }
   void set_status(Truth status) { status_ = status; }
 
@@ -71,21 +64,21 @@ public:
 
 private:
   struct Block {
+    std::string_view function;
     Truth reached = Truth::yes, taken = Truth::yes;
   };
 
   static Truth both(Truth left, Truth right) { return left == Truth::no || right == Truth::yes ? left : right; }
 
   void open(Truth entered) {
-    blocks_.push_back({both(reached(), entered)});
+    blocks_.push_back({next_function_.value_or(function()), both(reached(), entered)});
     joined_ = Truth::yes;
-    is_function_next_ = false;
+    next_function_.reset();
   }
 
-  Names& functions_;
   std::vector<Block> blocks_{1};
   Truth status_ = Truth::yes, joined_ = Truth::yes, goes_on_ = Truth::yes;
-  bool is_function_next_ = false;
+  std::optional<std::string_view> next_function_;
 };
 
 ScriptReader::ScriptReader(const Tree& tree, Environment inherited) : tree_(tree), variables_(std::move(inherited)) {
@@ -96,9 +89,13 @@ void ScriptReader::follow(const TreePath& script) try {
   if (++depth_ > deepest_sourcing) throw Error("scripts source each other more than 16 deep");
   const std::string text = read_text(tree_, script, largest_script).value_or("");
   spend(text.size());
-  Branches branches(functions_);
+  Branches branches;
   for (const auto& command : split_commands(text)) {
     const Words words = branches.enter(command.words, command.joined_by);
+    if (const auto function = branches.function(); !function.empty()) {
+      spend(function.size());
+      functions_[std::string(function)].add_command(words);
+    }
     if (words.empty() || branches.reached() == Truth::no) continue;
     if (branches.reached() == Truth::yes && words.front() == "return") break;
     const Truth status = branches.reached() == Truth::yes ? carry_out(words) : Truth::unknown;
@@ -120,24 +117,19 @@ void ScriptReader::follow(const TreePath& script) try {
 }
 
 void ScriptReader::doubt_what_is_set_by(Words words) {
-  const auto command = std::ranges::find_if_not(words, is_assignment);
-  const std::string_view name = command == words.end() ? "" : *command;
-  if (is_one_of(name, {".", "source", "eval"}) || functions_.contains(name) ||
-      (name == "set" && std::ranges::any_of(words, turns_on_allexport))) {
-    uncertain_.emplace(any_variable);
+  Effects effects;
+  effects.add_command(words);
+  for (Strings pending(effects.commands.begin(), effects.commands.end()); !pending.empty();) {
+    const auto function = functions_.find(pending.back());
+    pending.pop_back();
+    if (function == functions_.end()) continue;
+    for (const auto& name : function->second.variables) spend(effects.variables.insert(name).first->size());
+    for (const auto& name : function->second.commands) {
+      spend(name.size() + 1);
+      if (effects.commands.insert(name).second) pending.push_back(name);
+    }
   }
-  const bool takes_names = is_one_of(name, {"export", "unset", "declare", "typeset", "readonly", "read"});
-  for (auto word = words.begin(); word != words.end(); ++word) doubt_name_in(*word, takes_names && word > command);
-}
-
-void ScriptReader::doubt_name_in(std::string_view word, bool is_name_expected) {
-  const std::size_t length = name_length(word);
-  const std::string_view rest = word.substr(length);
-  if (length > 0 && (rest.starts_with('=') || rest.starts_with("+=") || (is_name_expected && rest.empty()))) {
-    uncertain_.emplace(word.substr(0, length));
-  } else if (is_name_expected && !word.starts_with('-')) {
-    uncertain_.emplace(any_variable);  // As in `export $(cat file)`.
-  }
+  uncertain_.merge(effects.variables);
 }
 
 ScriptReader::Truth ScriptReader::carry_out(Words words) {
@@ -145,7 +137,8 @@ ScriptReader::Truth ScriptReader::carry_out(Words words) {
   if (std::ranges::all_of(words, is_assignment)) return assign(words, false);
   if (name == "export") return assign(words.subspan(1), true);
   if (name == "!" && words.size() > 1 && words[1] != "!") return Branches::negated(carry_out(words.subspan(1)));
-  if (is_one_of(name, {":", "true", "echo", "printf", "umask", "ulimit", "alias"})) return Truth::yes;
+  if (is_one_of(name, {"true", "echo", "printf", "umask", "ulimit", "alias"})) return Truth::yes;
+  if (name == ":") return words.size() == 1 ? Truth::yes : Truth::unknown;  // It is there for `${NAME:=VALUE}`.
 
   Strings operands;
   for (const auto word : words.subspan(1)) {
@@ -181,7 +174,9 @@ ScriptReader::Truth ScriptReader::assign(Words words, bool and_export) {
     auto value = expand(written);
     if (!value || name_length(name) != name.size()) {
       status = Truth::unknown;
-      doubt_name_in(word, true);
+      Effects effects;
+      effects.add_operand(word, true);
+      uncertain_.merge(effects.variables);
       continue;
     }
     if (is_assignment(word)) uncertain_.erase(std::string(name));

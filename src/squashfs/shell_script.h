@@ -1,15 +1,14 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 
 #include "base/process.h"
+#include "squashfs/shell_effects.h"
 #include "tree/tree.h"
 
 namespace ainic::shell {
-
-/// Among uncertain variables, it stands for any: a line runs shell code that cannot be seen or followed.
-constexpr std::string_view any_variable = "*";
 
 /// Works out what sourcing scripts of a tree does to the variables. It follows assignments, `export`, `unset`, `.`,
 /// and `if`, `&&` and `||` on simple tests. Every other command is noted and left out; none is run.
@@ -29,7 +28,6 @@ public:
 private:
   enum class Truth { no, yes, unknown };
   using Words = std::span<const std::string_view>;
-  using Names = std::set<std::string, std::less<>>;
   class Branches;
 
   /// These return whether the command succeeds.
@@ -39,14 +37,14 @@ private:
 
   /// For a command that was not carried out.
   void doubt_what_is_set_by(Words words);
-  void doubt_name_in(std::string_view word, bool is_name_expected);
 
   std::optional<std::string> expand(std::string_view word);
   void spend(std::uint64_t bytes);
 
   const Tree& tree_;
   Environment variables_;
-  Names exported_, uncertain_, functions_;
+  std::set<std::string, std::less<>> exported_, uncertain_;
+  std::map<std::string, Effects> functions_;
   Strings undecided_;
   int depth_ = 0;
   std::uint64_t bytes_handled_ = 0;

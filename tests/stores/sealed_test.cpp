@@ -69,12 +69,18 @@ TEST_F(Sealed, ALibraryPathThatOnlyLaunchingCouldTellIsNoPass) {
   EXPECT_EQ(check_with("ROOT=$(hipconfig --path)\nexport LD_LIBRARY_PATH=$ROOT/lib\n").status, 3);
   for (const char* script :
        {"eval \"$(conda shell.bash hook)\"", ". /site/setup.sh", "source $(find /opt -name vars.sh)",
-        "conda() { . /x; }\nconda activate", "export $(cat /opt/variables)", "set -a", "declare -x LD_PRELOAD=/x.so",
-        "LD_LIBRARY_PATH+=:/x", "grep -q a b && unset RDMAV_DRIVERS",
-        "grep -q a b && return\nexport LD_LIBRARY_PATH=/x"}) {
+        "conda() { . /x; }\nconda activate", "export $(cat /opt/variables)", "set -a",
+        "case $HOME in *) . /opt/x.sh;; esac", "command . /opt/x.sh",
+        "f() { g; }\ng() { if x; then :; else LD_PRELOAD=/x; fi; f; }\n! f", ": ${LD_LIBRARY_PATH:=/x}",
+        "for LD_LIBRARY_PATH in /x; do :; done", "declare -x LD_PRELOAD=/x.so", "LD_LIBRARY_PATH+=:/x",
+        "grep -q a b && unset RDMAV_DRIVERS", "grep -q a b && return\nexport LD_LIBRARY_PATH=/x"}) {
     EXPECT_EQ(check_with(script).status, 3) << script;
   }
-  EXPECT_EQ(check_with("set -e\nunused() { eval x; }\ngrep -q a b && return\nexport A=1\nmkdir -p /tmp/a").status, 0);
+  for (const char* script :
+       {"set -e\nunused() { eval x; }\ngrep -q a b && return\nexport A=1\ncd .", "export \"A=b\" a.b=c",
+        "deactivate () {\nif [ -n \"$OLD\" ]; then PATH=$OLD; export PATH; fi\n}\ndeactivate"}) {
+    EXPECT_EQ(check_with(script).status, 0) << script;
+  }
 }
 
 TEST_F(Sealed, TruncatedSquashfsIsNamedSo) {
