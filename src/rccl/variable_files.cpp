@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <span>
 
 #include "base/error.h"
@@ -32,24 +32,49 @@ VariableFile parse_rccl_conf(std::string_view text, const std::string& file_name
 
 using Words = std::span<const std::string_view>;
 
-/// RCCL's variables that the words may be giving a value, in whatever language: all that they name, except in `$NAME`,
-/// and alone, as in `export NAME` or `-e NAME`.
-Strings variables_named(Words words) {
+/// Whether a name is given a value, in a shell, JSON, YAML or Python, by the text around it.
+bool is_being_set(std::string_view before, std::string_view name, std::string_view after) {
+  constexpr std::string_view padding = " \"'\\]";
+  const auto skip_padding = [&](std::string_view text) {
+    return text.substr(std::min(text.find_first_not_of(padding), text.size()));
+  };
+  if (before.ends_with('$')) return false;
+  if (before.ends_with("${")) return after.starts_with(":=") || after.starts_with('=');
+  before = before.substr(0, before.find_last_not_of(padding) + 1);
+  for (const char* key : {"name:", "name\":", "-genv", "setenv", "setenv(", "putenv(", "setdefault("}) {
+    if (before.ends_with(key)) return true;
+  }
+  after = skip_padding(after);
+  if (after.starts_with("+=")) return true;
+  if (after.starts_with("==") || !(after.starts_with('=') || after.starts_with(':'))) return false;
+  // NAME=$NAME only prints it, or passes it on.
+  after = skip_padding(after.substr(1));
+  if (!after.starts_with('$')) return true;
+  after.remove_prefix(after.starts_with("${") ? 2 : 1);
+  const auto rest = after.substr(shell::name_length(after));
+  return after.substr(0, shell::name_length(after)) != name || rest.starts_with(':') || rest.starts_with('-');
+}
+
+/// RCCL's variables that the words give a value, once for each time.
+Strings variables_set(Words words) {
+  const std::string line = join(Strings(words.begin(), words.end()), " ");
+  const std::string_view text = line;
   Strings names;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string_view word = words[i];
-    const bool follows_key = i > 0 && words[i - 1].ends_with(':');
-    if (is_rccl_variable(word) && !follows_key) continue;
-    for (std::size_t at = 0; at < word.size(); ++at) {
-      const auto before = word.substr(0, at), name = word.substr(at, shell::name_length(word.substr(at)));
-      const auto after = word.substr(at + name.size());
-      const bool is_use = before.ends_with('$') || (before.ends_with("${") && !after.starts_with(":="));
-      const bool is_passed_on = word.starts_with("--e") && !after.starts_with('=');  // --env=NAME, --export=ALL,NAME
-      if (is_rccl_variable(name) && !is_use && !is_passed_on) names.emplace_back(name);
-      at += name.size();
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto name = text.substr(at, shell::name_length(text.substr(at)));
+    if (is_rccl_variable(name) && is_being_set(text.substr(0, at), name, text.substr(at + name.size()))) {
+      names.emplace_back(name);
     }
+    at += name.size();
   }
   return names;
+}
+
+bool only_prints(Words words) {
+  const auto names_a_file = [&](const std::string_view& word) {
+    return word.starts_with('>') && (word.back() != '>' || &word != &words.back());
+  };
+  return is_one_of(words[0], {"echo", "printf"}) && std::ranges::none_of(words, names_a_file);
 }
 
 class VariableFileParser {
@@ -63,13 +88,14 @@ public:
       give_up_on_yaml_name();
       words = words.subspan(1);
     }
-    if (words.empty() || words[0] == "echo" || words[0] == "printf") return;
+    while (!words.empty() && is_one_of(words[0], {"then", "else", "do", "{"})) words = words.subspan(1);
+    if (words.empty() || only_prints(words)) return;
     understood_.clear();
     const bool is_flow_yaml = words.size() > 1 && words[0].ends_with(':') && contains("[{", words[1].substr(0, 1));
     if (!is_flow_yaml) read_settings(words);
     // A setting that was passed over in silence could be the faulty one.
-    for (const auto& name : variables_named(words)) {
-      if (!understood_.contains(name)) give_up(name);
+    for (const auto& name : variables_set(words)) {
+      if (--understood_[name] < 0) give_up(name);
     }
   }
 
@@ -86,7 +112,7 @@ private:
       give_up_on_yaml_name();
       yaml_name_ = shell::expand_word(words[1], {}).value_or("");
       yaml_line_ = line_;
-      understood_.insert(yaml_name_);
+      ++understood_[yaml_name_];
     } else if (words.size() == 2 && words[0] == "value:" && !yaml_name_.empty()) {
       assign(std::exchange(yaml_name_, {}), words[1]);
     } else if (words.size() == 2 && words[0].ends_with(':') && contains(words[0], "CCL_")) {
@@ -101,7 +127,7 @@ private:
       for (std::size_t i = 0; i < words.size(); ++i) {
         if ((words[i] == "-genv" || words[i] == "-env") && is_rccl_variable(word(i + 1))) {
           assign(word(i + 1), word(i + 2));
-        } else {
+        } else if (i == 0 || !is_one_of(words[i - 1], {"-c", "-lc", "-ec"})) {  // Or it is a whole script.
           read_word(words[i], word(i + 1));
         }
       }
@@ -125,7 +151,12 @@ private:
       }
       return;
     }
-    if (word.starts_with("--env=")) word.remove_prefix(6);
+    for (const std::string_view prefix : {"--env=", "-e", "-x", "APPTAINERENV_", "SINGULARITYENV_"}) {
+      if (word.starts_with(prefix) &&
+          (prefix == "--env=" || is_rccl_variable(cut(word.substr(prefix.size()), "=").first))) {
+        word.remove_prefix(prefix.size());
+      }
+    }
     if (word.size() > 2 && contains("\"'", word.substr(0, 1)) && word.back() == word[0] &&
         shell::is_assignment(word.substr(1))) {
       const auto [name, value] = cut(word.substr(1), "=");
@@ -145,7 +176,7 @@ private:
     if (!value || (contains(written, "$") && !resolves(written))) return give_up(name);
     if ((bytes_ += value->size()) > most_bytes) throw Error(name_ + ": its values come to more than 16 MB");
     file_.variables[std::string(name)] = *value;
-    understood_.emplace(name);
+    ++understood_[std::string(name)];
   }
 
   /// Whether the file itself gives every variable in the word a value, or the word has a default for it.
@@ -163,15 +194,16 @@ private:
 
   void give_up(std::string_view name) {
     file_.variables.erase(std::string(name));
-    understood_.emplace(name);
-    if (is_rccl_variable(name)) file_.unread.push_back(fmt::format("{}:{}: {}", name_, line_, name));
+    ++understood_[std::string(name)];
+    const std::string place = fmt::format("{}:{}: {}", name_, line_, name);
+    if (is_rccl_variable(name) && (file_.unread.empty() || file_.unread.back() != place)) file_.unread.push_back(place);
   }
 
   static constexpr std::size_t most_bytes = 16'000'000;
 
   std::string name_, yaml_name_;
   VariableFile file_;
-  std::set<std::string> understood_;  ///< The names that the current command has set, or is known to leave unread.
+  std::map<std::string, int> understood_;  ///< How often the current command has set a name, or given up on it.
   int line_ = 0, yaml_line_ = 0;
   std::size_t bytes_ = 0;
 };

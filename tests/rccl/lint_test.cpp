@@ -148,6 +148,9 @@ TEST(VariableFiles, ASettingThatIsNotReadIsNamedBesideThoseThatAre) {
            "srun bash -c 'export NCCL_IB_DISABLE=1; train'",
            "FLAGS='-e NCCL_IB_DISABLE=1'",
            ": ${NCCL_IB_DISABLE:=1}",
+           "NCCL_IB_DISABLE=0 bash -c 'NCCL_IB_DISABLE=1 train'",
+           "CMD='mpirun -genv NCCL_IB_DISABLE 1'",
+           R"(os.environ.setdefault("NCCL_IB_DISABLE", "1"))",
            R"(os.environ["NCCL_IB_DISABLE"] = "1")",
        }) {
     const VariableFile file = parse_variable_file("export NCCL_IB_TC=104\n" + text, "file");
@@ -158,6 +161,26 @@ TEST(VariableFiles, ASettingThatIsNotReadIsNamedBesideThoseThatAre) {
                            R"([ -n "${NCCL_IB_TC:-}" ] && log $NCCL_IB_TC)", "srun --export=ALL,NCCL_IB_TC,A=b job",
                            "TORCH_NCCL_BLOCKING_WAIT=1", R"("NCCL_IB_TC": "104")"}) {
     EXPECT_THAT(parse_variable_file(text, "file").unread, IsEmpty()) << text;
+  }
+}
+
+TEST(VariableFiles, AMentionSetsNothing) {
+  for (const std::string text :
+       {"srun --container-env=NCCL_DEBUG,NCCL_IB_TC job", "srun --export ALL,NCCL_IB_TC job",
+        R"(if [ -z "$X" ]; then echo "NCCL_IB_TC: not set" >&2; fi)", R"(log "NCCL_IB_TC is $NCCL_IB_TC")",
+        R"(log "with NCCL_IB_TC=${NCCL_IB_TC}")", R"(docker run -e "NCCL_IB_TC" image)", "ARGS+=(--env NCCL_IB_TC)",
+        "env | grep '^NCCL_IB'", ": ${NCCL_IB_TC:?set NCCL_IB_TC first}", "#SBATCH --job-name=RCCL_TEST",
+        "cd /opt/RCCL_TESTS/build"}) {
+    const VariableFile file = parse_variable_file("export NCCL_IB_TC=104\n" + text, "file");
+    EXPECT_THAT(file.unread, IsEmpty()) << text;
+    EXPECT_EQ(value_in(file.variables, "NCCL_IB_TC"), "104") << text;
+  }
+}
+
+TEST(VariableFiles, ASettingForAContainerIsRead) {
+  for (const char* text : {"export APPTAINERENV_NCCL_IB_DISABLE=1", "docker run -eNCCL_IB_DISABLE=1 image",
+                           "echo NCCL_IB_DISABLE=1 >> /etc/rccl.conf"}) {
+    EXPECT_EQ(value_in(parse_variable_file(text, "file").variables, "NCCL_IB_DISABLE"), "1") << text;
   }
 }
 
