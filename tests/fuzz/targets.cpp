@@ -22,6 +22,8 @@
 #include "package/path_filter.h"
 #include "package/relation.h"
 #include "package/version.h"
+#include "rccl/variable_files.h"
+#include "regress/measurements.h"
 #include "squashfs/environment.h"
 #include "squashfs/lzo.h"
 #include "squashfs/sif.h"
@@ -169,7 +171,12 @@ void fuzz_squashfs(std::string_view input) {
   attempt([&] { read_some(*(is_sif(input) ? open_sif(file.path()) : std::make_unique<SquashfsTree>(file.path()))); });
   std::vector<char> block(8192);
   squashfs::decode_lzo(input, block);
-  if (is_squashfs(input)) return;
+}
+
+void fuzz_scripts(std::string_view input) {
+  for (const char* name : {"job.sh", "rccl.conf"}) attempt([&] { parse_variable_file(input, name); });
+  Measurements measurements;
+  attempt([&] { parse_measurements(input, "the input", measurements); });
   OverlayTree scripts;
   scripts.put_file("/etc/environment", std::string(input));
   scripts.put_file("/.singularity.d/env/90-environment.sh", std::string(input));
@@ -181,9 +188,9 @@ void fuzz_squashfs(std::string_view input) {
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{
-      {"control", fuzz_control},   {"elf", fuzz_elf},        {"host_list", fuzz_host_list},
-      {"layer", fuzz_layer},       {"log", fuzz_log},        {"reference", fuzz_reference},
-      {"squashfs", fuzz_squashfs}, {"version", fuzz_version}};
+      {"control", fuzz_control}, {"elf", fuzz_elf},           {"host_list", fuzz_host_list},
+      {"layer", fuzz_layer},     {"log", fuzz_log},           {"reference", fuzz_reference},
+      {"scripts", fuzz_scripts}, {"squashfs", fuzz_squashfs}, {"version", fuzz_version}};
   return targets;
 }
 
