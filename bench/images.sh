@@ -68,6 +68,9 @@ race_after 'full inspect, cold' 'rm -rf cache' \
     'crane export' "crane export $image -" \
     'syft, dpkg cataloguer only' "syft --quiet --override-default-catalogers dpkg-db-cataloger registry:$image"
 
+RUNS=1 race_after 'full inspect, cold, one run' 'rm -rf cache' \
+    'ainic inspect' "ainic inspect docker://$image" 'syft, as it comes' "syft --quiet registry:$image"
+
 race_after 'inspect --quick, cold' 'rm -rf cache' \
     'ainic inspect --quick' "ainic inspect --quick docker://$image" \
     'igzip and SHA-256 of the top three layers' "$(floor_of "${layers[@]: -3}")" \

@@ -21,7 +21,7 @@ struct OpenedImage {
   Environment environment;
   std::optional<Image> image;  ///< Only where it has layers, and then the tree is an ImageTree.
   std::size_t unread_layers = 0;
-  std::string platform = OpenOptions().platform;    ///< The one that was asked for; set with the tree.
+  std::string platform = OpenOptions().platform;  ///< The one that was asked for; set with the tree.
   std::string short_name;  ///< Of an image in a registry or a daemon: the last component of its name, and its tag.
   std::string launcher;    ///< "enroot" or "apptainer", for a file or folder of theirs.
   Strings undecided_lines, uncertain_variables;  ///< Of its environment: see LaunchEnvironment.
