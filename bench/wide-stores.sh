@@ -1,7 +1,7 @@
 #!/bin/bash
 # usage: wide-stores.sh [COPIES...]
 # Runs every command that takes an image, and reads and writes every store. The image is Debian with libionic, and one more
-# layer: a stand-in RCCL and COPIES times 3 GB of this machine's /usr. By default 0 and 10, which needs 70 GB of disk. Needs root.
+# layer: a stand-in RCCL and COPIES times 3 GB of this machine's /usr. By default 0, 1 and 10, which needs 70 GB of disk. Needs root.
 set -euo pipefail
 bench=$(cd "$(dirname "$0")" && pwd)
 PATH=$PATH:$bench/../tests/beds:/usr/sbin
@@ -131,7 +131,7 @@ without_layers() {
 
 fake-host host --fw-ver $old --front-end eno1 --gpus 8
 share_out_files
-(($#)) || set -- 0 10
+(($#)) || set -- 0 1 10
 for copies; do
     make_root
     with_gzip
