@@ -15,9 +15,7 @@ std::string redact(std::string text, const Environment& environment) {
   for (const auto& [name, value] : environment) {
     // A shorter value, such as "1" or "true", would be found everywhere.
     if (value.size() < 6 || !std::regex_search(name, secret_name)) continue;
-    for (auto at = text.find(value); at != std::string::npos; at = text.find(value, at + mark.size())) {
-      text.replace(at, value.size(), mark);
-    }
+    text = replace_all(text, value, mark);
   }
   // The repeats are bounded because std::regex recurses on each.
   const std::string word = R"([^\s"',;]{1,4000})";

@@ -126,11 +126,7 @@ protected:
   }
 
   static std::string on_bed(std::string command) {
-    for (const auto& [name, stand_in] : stand_ins) {
-      for (auto at = command.find(name); at != std::string::npos; at = command.find(name, at + stand_in.size())) {
-        command.replace(at, name.size(), stand_in);
-      }
-    }
+    for (const auto& [name, stand_in] : stand_ins) command = replace_all(command, name, stand_in);
     return command;
   }
 };
