@@ -135,11 +135,7 @@ private:
   }
 
   /// Its value comes from elsewhere, as with `valueFrom`.
-  void give_up_on_yaml_name() {
-    const int line = std::exchange(line_, yaml_line_);
-    give_up(std::exchange(yaml_name_, {}));
-    line_ = line;
-  }
+  void give_up_on_yaml_name() { give_up(std::exchange(yaml_name_, {}), yaml_line_); }
 
   void read_word(std::string_view word, std::string_view next) {
     if (word.starts_with("--export=")) {
@@ -192,11 +188,14 @@ private:
     return true;
   }
 
-  void give_up(std::string_view name) {
+  void give_up(std::string_view name) { give_up(name, line_); }
+
+  void give_up(std::string_view name, int line) {
     file_.variables.erase(std::string(name));
     ++understood_[std::string(name)];
-    const std::string place = fmt::format("{}:{}: {}", name_, line_, name);
-    if (is_rccl_variable(name) && (file_.unread.empty() || file_.unread.back() != place)) file_.unread.push_back(place);
+    if (!is_rccl_variable(name)) return;
+    const std::string place = fmt::format("{}:{}: {}", name_, line, name);
+    if (file_.unread.empty() || file_.unread.back() != place) file_.unread.push_back(place);
   }
 
   static constexpr std::size_t most_bytes = 16'000'000;
