@@ -131,28 +131,28 @@ TEST_F(Squashfs, FindsLibrariesWhereverTheirNamesFallInTheTable) {
   EXPECT_TRUE(SquashfsTree(path("image.sqsh")).fabric_libraries() == expected);
 }
 
-TEST_F(Squashfs, FindsALoneLibraryWhoseNameStraddlesTwoBlocks) {
-  // A run's header, 31 records of 258 bytes and one of 8 + padding come before the library's record.
-  for (int padding = 152; padding < 172; ++padding) {
-    sh(fmt::format(
-        "rm -rf root image.sqsh; mkdir -p root/d; cd root/d; touch {0:a>248}{{10..40}} {0:b>{1}} libionic.so.1", "",
-        padding));
-    squash("-comp lz4");
+class SquashfsWithALoneLibrary : public Squashfs {
+protected:
+  /// The names of `fillers`, as the shell expands it, and one of `padding` letters come before the library's.
+  void expect_found_after(const std::string& fillers, int padding, const std::string& options) {
+    sh(fmt::format("rm -rf root image.sqsh; mkdir -p root/d; cd root/d; touch {} {} libionic.so.1", fillers,
+                   std::string(padding, 'b')));
+    squash(options);
     EXPECT_EQ(SquashfsTree(path("image.sqsh")).fabric_libraries(), std::vector<TreePath>{"/d/libionic.so.1"})
         << padding;
   }
+};
+
+TEST_F(SquashfsWithALoneLibrary, FindsItWhenItsNameStraddlesTwoBlocks) {
+  // A run's header, 31 records of 258 bytes and one of 8 + padding come before the library's record.
+  for (int padding = 152; padding < 172; ++padding)
+    expect_found_after(std::string(248, 'a') + "{10..40}", padding, "-comp lz4");
 }
 
-TEST_F(Squashfs, FindsALoneLibraryWhoseNameStraddlesTwoBatchesOfBlocks) {
+TEST_F(SquashfsWithALoneLibrary, FindsItWhenItsNameStraddlesTwoBatchesOfBlocks) {
   // Stored raw, eight blocks make a batch. A run's header, 253 records of 258 bytes and one of 8 + padding come first.
-  for (int padding = 220; padding < 240; ++padding) {
-    sh(fmt::format(
-        "rm -rf root image.sqsh; mkdir -p root/d; cd root/d; touch {0:a>247}{{100..352}} {0:b>{1}} libionic.so.1", "",
-        padding));
-    squash("-noI");
-    EXPECT_EQ(SquashfsTree(path("image.sqsh")).fabric_libraries(), std::vector<TreePath>{"/d/libionic.so.1"})
-        << padding;
-  }
+  for (int padding = 220; padding < 240; ++padding)
+    expect_found_after(std::string(247, 'a') + "{100..352}", padding, "-noI");
 }
 
 TEST_F(Squashfs, FindsLibrariesInAFileThatWasAppendedTo) {
